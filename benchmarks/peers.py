@@ -1,0 +1,76 @@
+"""Trimetric and the compressors that it is measured against, behind one signature."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import sentencex
+import tiktoken.registry
+from rank_bm25 import BM25Okapi
+
+from benchmarks.datasets import ENCODING, Task, count_tokens
+from trimetric import Compressor
+
+Peer = Callable[[Task], str]
+
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+_RERANKER_PIECE = 128  # tokens
+_LEXICAL = Compressor(profile="lexical")
+
+# llmslim and llmlingua ask tiktoken for this vocabulary by name, which would download it.
+tiktoken.registry.ENCODINGS.setdefault("cl100k_base", ENCODING)
+
+
+def lexical(task: Task) -> str:
+    return _LEXICAL.with_options(max_tokens=task.budget).compress(task.documents, task.query).text
+
+
+def cut_to(text: str, budget: int) -> str:
+    return ENCODING.decode(ENCODING.encode_ordinary(text)[:budget])
+
+
+def truncate(task: Task) -> str:
+    return cut_to("\n\n".join(task.documents), task.budget)
+
+
+def bm25(task: Task) -> str:
+    sentences = [each.strip() for text in task.documents for each in sentencex.segment("en", text) if each.strip()]
+    index = BM25Okapi([re.findall(r"\w+", sentence.lower()) for sentence in sentences])
+    return " ".join(_best_that_fit(sentences, index.get_scores(re.findall(r"\w+", task.query.lower())), task.budget))
+
+
+def llmslim(task: Task) -> str:
+    from llmslim import compress_documents
+
+    results = compress_documents(task.documents, query=task.query, target_ratio=task.share)
+    return "\n\n".join(result.compressed_text for result in results if result.compressed_text)
+
+
+def reranker(task: Task) -> str:
+    passages = task.documents
+    if len(passages) == 1:
+        ids = ENCODING.encode_ordinary(passages[0])
+        passages = [ENCODING.decode(ids[at : at + _RERANKER_PIECE]) for at in range(0, len(ids), _RERANKER_PIECE)]
+    scores = _cross_encoder().predict([(task.query, passage) for passage in passages], show_progress_bar=False)
+    return "\n\n".join(passages[index] for index in np.argsort(-scores))
+
+
+PEERS: dict[str, Peer] = {peer.__name__: peer for peer in (lexical, truncate, bm25, llmslim, reranker)}
+MODEL_FREE = ["lexical", "truncate", "bm25", "llmslim"]
+
+
+def _best_that_fit(texts: list[str], scores: np.ndarray, budget: int) -> list[str]:
+    chosen = []
+    for index in np.argsort(-scores, kind="stable"):
+        if (cost := count_tokens(" " + texts[index])) <= budget:
+            chosen.append(index)
+            budget -= cost
+    return [texts[index] for index in sorted(chosen)]
+
+
+@cache
+def _cross_encoder():
+    from sentence_transformers import CrossEncoder
+
+    return CrossEncoder(RERANKER)

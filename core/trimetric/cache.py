@@ -1,0 +1,71 @@
+"""Bounded stores for work that depends on the text alone. No result depends on what they hold."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar, cast
+
+from cachetools import LRUCache
+
+MAX_CACHED_BYTES = 128 * 2**20
+MAX_MEMO_CHARACTERS = 8 * 2**20
+_ENTRY_OVERHEAD = 100  # a dict slot and a string header, so that many tiny keys also fill a memo
+
+
+class Weighed(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Value = TypeVar("Value", bound=Weighed)
+
+
+class Memo(dict[str, int]):
+    """A function of short strings whose hits cost one dict lookup. It starts afresh when full."""
+
+    def __init__(self, compute: Callable[[str], int]) -> None:
+        self._compute = compute
+        self._size = 0
+
+    def __missing__(self, key: str) -> int:
+        value = self[key] = self._compute(key)
+        self._size += len(key) + _ENTRY_OVERHEAD
+        if self._size > MAX_MEMO_CHARACTERS:
+            self.clear()
+            self._size = 0
+        return value
+
+
+class Cache:
+    """Analysed text, least recently used out first, and one memo per tokenizer."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: LRUCache[Hashable, Any] = LRUCache(MAX_CACHED_BYTES, getsizeof=lambda value: value.nbytes)
+        self._memos: dict[Callable[[str], int], Memo] = {}
+
+    def get(self, key: Hashable, build: Callable[[], Value]) -> Value:
+        with self._lock:
+            value = self._entries.get(key)
+        if value is None:
+            value = build()
+            if value.nbytes <= MAX_CACHED_BYTES:
+                with self._lock:
+                    self._entries[key] = value
+        return cast(Value, value)
+
+    def memo(self, compute: Callable[[str], int]) -> Memo:
+        with self._lock:
+            return self._memos.setdefault(compute, Memo(compute))
+
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self._memos.clear()
+
+
+SHARED = Cache()
+
+
+def clear_cache() -> None:
+    """Forget all text that the process-wide cache holds."""
+    SHARED.clear()

@@ -1,0 +1,54 @@
+"""The entry point for plain text."""
+
+import asyncio
+from collections.abc import Iterable
+
+from pydantic import ConfigDict
+
+from trimetric.pipeline import run
+from trimetric.request import make_request
+from trimetric.result import Result
+from trimetric.settings import Settings
+
+Chunks = str | Iterable[str]
+
+
+class Compressor(Settings):
+    """Fits chunks into a token budget, keeping what the query needs.
+
+    >>> Compressor(max_tokens=8).compress(["Otters sleep afloat.", "The fee is $3."], query="What is the fee?").text
+    'The fee is $3.'
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    def compress(
+        self,
+        chunks: Chunks,
+        query: str | None = None,
+        *,
+        scores: Iterable[float] | None = None,
+        pinned: Iterable[int] = (),
+    ) -> Result:
+        """`scores` are an upstream reranker's, higher for better. `pinned` are indexes of chunks to keep whole."""
+        return run(self, make_request(chunks, query, scores, pinned))
+
+    async def acompress(
+        self,
+        chunks: Chunks,
+        query: str | None = None,
+        *,
+        scores: Iterable[float] | None = None,
+        pinned: Iterable[int] = (),
+    ) -> Result:
+        """`compress` on a worker thread."""
+        return await asyncio.to_thread(self.compress, chunks, query, scores=scores, pinned=pinned)
+
+    def compress_many(self, requests: Iterable[tuple[Chunks, str | None]]) -> list[Result]:
+        """One result for each `(chunks, query)`, in order."""
+        results = []
+        for position, request in enumerate(requests):
+            if not (isinstance(request, tuple | list) and len(request) == 2):
+                raise TypeError(f"requests[{position}] must be a (chunks, query) pair")
+            results.append(self.compress(*request))
+        return results

@@ -1,0 +1,103 @@
+"""Finds repeated chunks, and the stretches that neighbouring chunks share because their splitter overlaps them."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from trimetric.context import Context
+from trimetric.text.units import JSON
+from trimetric.text.words import Flags
+
+_SHINGLE = 4  # words that must agree before the characters are compared
+_MIN_OVERLAP = 30  # characters; less may be a coincidence
+_MAX_CANDIDATES = 4  # per chunk, which keeps the search linear on repetitive text
+_MIX = np.uint64(0x100000001B3)
+
+
+@dataclass(frozen=True, slots=True)
+class Duplicates:
+    redundant: Flags  # units whose text stands, whole, in another chunk
+    copies: dict[int, int]  # a chunk that adds nothing → the chunk that holds its text
+
+
+def find_duplicates(context: Context) -> Duplicates:
+    """Chunks that the model would see under different labels are never duplicates: the label may be the fact."""
+    duplicates = Duplicates(np.zeros(context.size, np.bool_), {})
+    request = context.request
+    originals: dict[tuple[str, str], int] = {}
+    scores = request.scores or [0.0] * len(request.chunks)
+    for chunk in sorted(range(len(scores)), key=lambda chunk: (chunk not in request.pinned, -scores[chunk])):
+        original = originals.setdefault((request.chunks[chunk].strip(), context.labels[chunk]), chunk)
+        if original != chunk and chunk not in request.pinned and context.units_of(chunk):
+            duplicates.copies[chunk] = original
+            _mark(context, duplicates, chunk, context.units_of(chunk))
+    for earlier, position, later in _overlaps(context):
+        if earlier not in duplicates.copies and later not in duplicates.copies:
+            _resolve(context, duplicates, earlier, position, later)
+    return duplicates
+
+
+def _overlaps(context: Context) -> Iterator[tuple[int, int, int]]:
+    """Each chunk whose opening stands in another: (that other chunk, where in it, the chunk)."""
+    words, texts = context.words, context.request.chunks
+    lengths = np.array([len(each) for each in context.source.chunk_words])
+    chunks = (lengths > _SHINGLE).nonzero()[0]
+    if len(chunks) < 2:
+        return
+    shingles = words.hashes[: 1 - _SHINGLE].copy()
+    for step in range(1, _SHINGLE):
+        shingles = shingles * _MIX + words.hashes[step : len(shingles) + step]
+    # From the second word on, since a splitter may have cut the first.
+    openings = (lengths.cumsum() - lengths + 1)[chunks]
+    probes = np.sort(shingles[openings])
+    hits = (probes.take(probes.searchsorted(shingles), mode="clip") == shingles).nonzero()[0]
+    places: dict[int, list[int]] = {}
+    for word, shingle in zip(hits.tolist(), shingles[hits].tolist(), strict=True):
+        places.setdefault(shingle, []).append(word)
+    for later, opening in zip(chunks.tolist(), openings.tolist(), strict=True):
+        same = places[int(shingles[opening])]
+        own = bisect_left(same, opening)
+        for word in same[max(own - _MAX_CANDIDATES, 0) : own] + same[own + 1 : own + 1 + _MAX_CANDIDATES]:
+            earlier = context.chunk_of[context.word_units[word]]
+            position = int(words.offsets[word] - words.offsets[opening])
+            shared = min(len(texts[earlier]) - position, len(texts[later]))
+            if (
+                earlier != later
+                and position >= 0
+                and shared >= _MIN_OVERLAP
+                and texts[earlier].startswith(texts[later][:shared], position)
+                and context.labels[earlier] == context.labels[later]
+            ):
+                yield earlier, position, later
+
+
+def _resolve(context: Context, duplicates: Duplicates, earlier: int, position: int, later: int) -> None:
+    """Give each unit of the shared stretch to one chunk, and a unit that one of them cut to the other."""
+    if context.holds(earlier, JSON) or context.holds(later, JSON):
+        return
+    shared = len(context.request.chunks[earlier]) - position
+    ours, theirs = context.units_of(later), context.units_of(earlier)
+    handover = bisect_right(context.ends, shared, ours.start, ours.stop)
+    while ours.start < handover < ours.stop and handover in context.needs(handover - 1):
+        handover -= 1  # a claim goes with the chunk that also has its exception
+    boundary = position + (context.starts[handover] if handover < ours.stop else context.ends[handover - 1])
+    covering = range(
+        bisect_right(context.ends, position, theirs.start, theirs.stop),
+        bisect_left(context.starts, boundary, theirs.start, theirs.stop),
+    )
+    if not duplicates.redundant[covering.start : covering.stop].any():
+        _mark(context, duplicates, later, range(ours.start, handover))
+        if handover == ours.stop and later not in context.request.pinned:
+            duplicates.copies[later] = earlier
+    tail_stop = bisect_left(context.starts, shared, ours.start, ours.stop)
+    if handover < ours.stop and not duplicates.redundant[handover:tail_stop].any():
+        _mark(context, duplicates, earlier, range(covering.stop, theirs.stop))
+        if covering.stop == theirs.start and earlier not in context.request.pinned:
+            duplicates.copies[earlier] = later
+
+
+def _mark(context: Context, duplicates: Duplicates, chunk: int, units: range) -> None:
+    if chunk not in context.request.pinned:
+        duplicates.redundant[units.start : units.stop] = True

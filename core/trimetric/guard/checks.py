@@ -1,0 +1,107 @@
+"""What can be wrong with an output. The checks read only its text and spans, and trust nothing about the pruner."""
+
+import json
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from trimetric.context import Context
+from trimetric.render import Draft, Excerpt
+from trimetric.scorer.evidence import Scores
+from trimetric.text.cuts import Scopes, segments
+from trimetric.text.languages import has_qualifier
+from trimetric.text.protected import Span
+from trimetric.text.units import JSON, NO_UNIT, PROSE, Kind
+from trimetric.text.words import Flags
+
+_MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    damage: dict[str, set[int]]  # a failed check → the units that fail it
+    covers_terms: bool
+    evidence: float
+
+
+def inspect(context: Context, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
+    damage: dict[str, set[int]] = {}
+    kept = np.zeros(context.size, np.bool_)
+    for excerpt in draft.excerpts:
+        for check, units in _damage(context, excerpt, kept):
+            damage.setdefault(check, set()).update(units)
+    return Findings(damage, _covers_terms(scores, kept, protect_entities), float(scores.evidence[kept].sum()))
+
+
+def _damage(context: Context, excerpt: Excerpt, kept: Flags) -> list[tuple[str, range | list[int]]]:
+    """Also records in `kept` which units the excerpt holds any part of."""
+    source, units = context.request.chunks[excerpt.index], context.units_of(excerpt.index)
+    if not _is_verbatim(source, excerpt):
+        return [("verbatim", units)]
+    if excerpt.spans == [(0, len(source))]:
+        kept[units.start : units.stop] = True
+        return []
+    held: set[int] = set()
+    parts: dict[int, list[Span]] = {}
+    for start, end in excerpt.spans:
+        first = bisect_right(context.ends, start, units.start, units.stop)
+        stop = bisect_left(context.starts, end, units.start, units.stop)
+        kept[first:stop] = True
+        held.update(range(first, stop))
+        for unit in {first, stop - 1} if first < stop else ():
+            unit_start, unit_end = context.starts[unit], context.ends[unit]
+            if start > unit_start or end < unit_end:
+                parts.setdefault(unit, []).append((max(start - unit_start, 0), min(end, unit_end) - unit_start))
+
+    damage: list[tuple[str, range | list[int]]] = [
+        (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(context, unit, spans))
+    ]
+    for unit in held:
+        if not held.issuperset(context.needs(unit)):
+            damage.append(("meaning" if context.kinds[unit] in PROSE + Kind.ITEM else "structure", [unit]))
+    for heading in set(context.headings[sorted(held)].tolist()) - held - {NO_UNIT}:
+        if has_qualifier(context.text(heading)):
+            damage.append(("meaning", [unit for unit in held if context.headings[unit] == heading]))
+    is_data = source.lstrip().startswith(("{", "[")) and context.kinds[units.stop - 1] in JSON
+    if is_data and not _is_json(excerpt.text) and _is_json(source):
+        damage.append(("structure", units))
+    return damage
+
+
+def _is_verbatim(source: str, excerpt: Excerpt) -> bool:
+    read = written = 0
+    for start, end in excerpt.spans:
+        written = excerpt.text.find(source[start:end], written)
+        if written < 0 or not read <= start <= end <= len(source):
+            return False
+        read, written = end, written + end - start
+    return True
+
+
+def _failed_by_cut(context: Context, unit: int, spans: list[Span]) -> str | None:
+    if context.kinds[unit] not in PROSE + Kind.ITEM:
+        return "structure"
+    text = context.text(unit)
+    starts, ends = map(set, zip(*segments(text, context.protect, keep_names=False), strict=True))
+    if not all((start in starts or not start) and end in ends for start, end in spans):
+        return "spans"
+    scopes = Scopes(text)
+    return None if all(scopes.allow(start, end) for start, end in spans) else "meaning"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _covers_terms(scores: Scores, kept: Flags, protect_entities: bool) -> bool:
+    matches = scores.matches
+    if not (scores.has_question and matches.terms):
+        return True
+    covered = (matches.related & kept).any(axis=1)
+    lost_entity = any(term.is_entity and not is_in for term, is_in in zip(matches.terms, covered, strict=True))
+    return bool(matches.weights[covered].sum() >= _MIN_TERM_COVERAGE) and not (protect_entities and lost_entity)

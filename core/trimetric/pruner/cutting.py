@@ -1,0 +1,61 @@
+"""The two cases in which part of a sentence is kept: it is larger than the budget, or it fills the last tokens."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+import numpy as np
+
+from trimetric.context import Context
+from trimetric.scorer.matches import Matches
+from trimetric.text.cuts import Scopes, segments
+from trimetric.text.languages import has_qualifier, is_listed_language
+from trimetric.text.protected import Span
+from trimetric.text.units import PROSE, Kind
+
+_MIN_HEAD_WORDS = 3
+_LANGUAGE_SAMPLE = 300  # characters on each side of the sentence
+_FOLLOWING_BONUS = 2  # an answer tends to follow the words that match, so a window leans that way
+
+
+def may_cut(context: Context, unit: int) -> bool:
+    kind = context.kinds[unit]
+    if kind == Kind.PIECE:  # it has no sentence ends to respect
+        return True
+    text = context.request.chunks[context.chunk_of[unit]]
+    sample = text[max(context.starts[unit] - _LANGUAGE_SAMPLE, 0) : context.ends[unit] + _LANGUAGE_SAMPLE]
+    return kind in PROSE + Kind.ITEM and is_listed_language(sample)
+
+
+def heads(context: Context, unit: int, keep_names: bool) -> list[Span]:
+    """The openings that can stand for a filler sentence, shortest first."""
+    text, start = context.text(unit), context.starts[unit]
+    if context.needs(unit) or has_qualifier(text) or not may_cut(context, unit):
+        return []
+    parts = segments(text, context.protect, keep_names)[:-1]
+    return [
+        (start, start + end) for _, end in parts if text.count(" ", 0, end) >= _MIN_HEAD_WORDS - 1 or " " not in text
+    ]
+
+
+def best_part(context: Context, matches: Matches, unit: int, tokens: int) -> Span | None:
+    """The window of about this many tokens that holds most of the query, and all that qualifies it."""
+    text, offset = context.text(unit), context.starts[unit]
+    parts = segments(text, context.protect, keep_names=False)
+    ends = [end for _, end in parts]
+    costs = [0, *accumulate(context.count(text[start:end]) for start, end in zip([0, *ends], ends, strict=False))]
+    in_unit = context.word_units[matches.hit_words] == unit
+    hit_parts = np.searchsorted(ends, context.words.offsets[matches.hit_words[in_unit]] - offset, "right")
+    hits = list(zip(hit_parts.tolist(), matches.hit_terms[in_unit].tolist(), strict=True))
+
+    windows = []
+    for first in range(len(parts)):
+        if (stop := bisect_right(costs, costs[first] + tokens) - 1) > first:
+            inside = [(part, term) for part, term in hits if first <= part < stop]
+            weight = sum(matches.weights[term] for term in sorted({term for _, term in inside}))
+            margins = [min(_FOLLOWING_BONUS * (part - first + 1), stop - part) for part, _ in inside]
+            windows.append((-round(weight, 6), -min(margins, default=0), first, stop))
+    scopes = Scopes(text)
+    for _, _, first, stop in sorted(windows):
+        if scopes.allow(parts[first][0], ends[stop - 1]):
+            return offset + parts[first][0], offset + ends[stop - 1]
+    return None

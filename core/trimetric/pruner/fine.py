@@ -1,0 +1,130 @@
+"""The fine pass: land on the target by exchanging near-equal units, and only failing that by cutting one."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+from trimetric.pruner.cutting import heads
+from trimetric.pruner.ranking import Ranking
+from trimetric.pruner.selection import Selection
+from trimetric.render import Draft
+
+_EXCHANGES = 8
+_CUTS = 16
+_OUTGOING, _INCOMING = 8, 24  # the units on each side of the margin that an exchange may use
+_NEAR_EQUAL = 0.03  # the share of the evidence that exactness may cost, or else
+_NEAR_EQUAL_SHARE = 0.35  # this share of the units given up
+
+Group = tuple[int, ...]
+Offers = dict[int, tuple[float, Group]]  # tokens → the worth and the units of the best group of that size
+
+
+def land(selection: Selection, ranking: Ranking, draft: Draft, target: int, keep_names: bool) -> Draft:
+    """The draft closest to the target and not over it."""
+    best, best_picks = draft, dict(selection.picks)
+    tried: set[frozenset[int]] = set()
+    for _ in range(_EXCHANGES):
+        if draft.tokens == target or not _exchange(selection, ranking, target - draft.tokens, tried):
+            break
+        draft = selection.render()
+        if best.tokens < draft.tokens <= target:
+            best, best_picks = draft, dict(selection.picks)
+    if best.tokens == target:
+        return best
+    for unit in selection.picks.keys() - best_picks.keys():
+        selection.remove(unit)
+    for unit in sorted(best_picks.keys() - selection.picks.keys()):
+        selection.add(unit, best_picks[unit])
+    for draft in islice(_cut_drafts(selection, ranking, target, target - best.tokens, keep_names), _CUTS):
+        if draft.tokens == target:
+            return draft
+        if best.tokens + 3 < draft.tokens < target:  # a cut has to earn its place
+            best = draft
+    return best
+
+
+def _margin(selection: Selection, ranking: Ranking) -> tuple[list[int], list[int]]:
+    """The weakest picks and the strongest units left out. The best unit and cut ones are never given up."""
+    order, picks, kept = ranking.order[1:].tolist(), selection.picks, selection.kept
+    outgoing = (unit for unit in reversed(order) if unit in picks and unit not in selection.parts)
+    return list(islice(outgoing, _OUTGOING)), list(islice((unit for unit in order if not kept[unit]), _INCOMING))
+
+
+def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[frozenset[int]]) -> bool:
+    """Make the cheapest untried exchange that, by the estimate, uses up exactly this room."""
+    outgoing, incoming = _margin(selection, ranking)
+    evidence = ranking.scores.evidence
+    gives = [(selection.price(unit), -float(evidence[unit]), (unit,)) for unit in outgoing]
+    takes = [(selection.price(unit), float(evidence[unit]), (unit,)) for unit in incoming]
+    for largest_group in (1, 2, 3):
+        taken = _offers(takes[: _INCOMING // max(largest_group - 1, 1)], largest_group)
+        moves = [
+            (-lost - taken[room + freed][0], given, taken[room + freed][1], -lost)
+            for freed, (lost, given) in _offers(gives, min(largest_group, 2)).items()
+            if room + freed in taken
+        ]
+        for loss, given, new, given_worth in sorted(moves):
+            move = frozenset(given + new)
+            if move not in tried and loss <= max(_NEAR_EQUAL, min(_NEAR_EQUAL_SHARE * given_worth, 3 * _NEAR_EQUAL)):
+                tried.add(move)
+                for unit in given:
+                    selection.remove(unit)
+                for unit in new:
+                    selection.add(unit)
+                return True
+    return False
+
+
+def _offers(singles: list[tuple[int, float, tuple[int]]], largest_group: int) -> Offers:
+    offers: Offers = {0: (0.0, ())}
+    for size in range(1, largest_group + 1):
+        for group in combinations(singles, size):
+            tokens, worth, units = group[0] if size == 1 else _merged(group)
+            if tokens and (tokens not in offers or worth > offers[tokens][0]):
+                offers[tokens] = worth, units
+    return offers
+
+
+def _merged(group: tuple[tuple[int, float, Group], ...]) -> tuple[int, float, Group]:
+    tokens, worths, units = zip(*group, strict=True)
+    return sum(tokens), sum(worths), sum(units, ())
+
+
+def _cut_drafts(selection: Selection, ranking: Ranking, target: int, room: int, keep_names: bool) -> Iterator[Draft]:
+    """Drafts in which the opening of one more sentence fills the room, if need be in place of a weak one."""
+    context = selection.context
+    outgoing, incoming = _margin(selection, ranking)
+    weak = [unit for unit in outgoing if ranking.scores.evidence[unit] <= 3 * _NEAR_EQUAL]
+    openings: dict[int, list[tuple[int, int]]] = {}
+    for given in [None, *weak]:
+        freed = 0 if given is None else selection.remove(given)
+        for unit in incoming:
+            if selection.kept[unit]:
+                continue
+            allowance = room + freed - (selection.add(unit) - context.costs[unit]) - 1
+            if allowance > 1:
+                spans = openings[unit] = openings[unit] if unit in openings else heads(context, unit, keep_names)
+                yield from _try_heads(selection, unit, spans, allowance, target)
+            selection.remove(unit)
+        if given is not None:
+            selection.add(given)
+
+
+def _try_heads(
+    selection: Selection, unit: int, spans: list[tuple[int, int]], allowance: int, target: int
+) -> Iterator[Draft]:
+    context = selection.context
+    text = context.request.chunks[context.chunk_of[unit]]
+
+    def cost(span: tuple[int, int]) -> int:
+        return context.count(" " + text[span[0] : span[1]])
+
+    previous = 0
+    for _ in range(2):  # the second try corrects the estimate by the first one's real count
+        fitting = bisect_right(spans, allowance, key=cost)
+        if fitting in (0, previous):
+            return
+        selection.cut(unit, [spans[fitting - 1]])
+        draft = selection.render()
+        yield draft
+        allowance, previous = cost(spans[fitting - 1]) + target - draft.tokens, fitting

@@ -1,0 +1,68 @@
+"""The order in which units claim the budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trimetric.context import Context
+from trimetric.scorer.evidence import Scores
+from trimetric.text.tokens import SEPARATOR
+from trimetric.text.units import JSON, Kind
+from trimetric.text.words import Flags, Floats, Ints
+
+_LENGTH_PENALTY = 0.7  # 1 would be worth per token, which favours scraps; tuned on benchmarks/quality.py
+_FIXED_COST = 4  # tokens of marks and headings that a unit tends to bring
+_NEIGHBOUR_SHARE = 0.5  # of a piece's priority, for the pieces beside it: a fact may straddle the break
+_RECORD_SHARE = 0.7  # of a field's priority, for the other fields of its record
+_LEADING_EVIDENCE = 0.6  # the share of the evidence that goes ahead of protected matches
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    order: Ints  # best first; units that may not be picked are left out
+    scores: Scores
+    overheads: list[int]  # what each chunk costs by being there at all
+
+    def without(self, units: set[int]) -> "Ranking":
+        return Ranking(self.order[~np.isin(self.order, list(units))], self.scores, self.overheads)
+
+
+def rank_units(context: Context, scores: Scores, redundant: Flags, protect_entities: bool) -> Ranking:
+    count = context.count
+    joint = count("a." + SEPARATOR + "A") - count("a. A")
+    overheads = [joint + (count(label) if label else 0) for label in context.labels]
+    weights = np.add(context.costs, np.take(overheads, context.chunks) / 2) + _FIXED_COST
+    priority = _shared(context, scores.evidence / np.maximum(weights, 1) ** _LENGTH_PENALTY)
+
+    pickable = ~(redundant | context.pinned | context.of_kind(Kind.CLOSE))
+    priority[~pickable] = -1
+    best = int(np.where(pickable, scores.evidence, -1).argmax())
+    priority[best] = np.inf
+    order = np.argsort(-priority, kind="stable")[: np.count_nonzero(pickable)]
+
+    promoted = context.protected.copy()
+    if protect_entities:
+        promoted[_entity_holders(scores, priority)] = True
+    leading = scores.evidence[order].cumsum().searchsorted(_LEADING_EVIDENCE) + 1
+    leading = min(leading, len(order) // 20 + 1)
+    rest = order[leading:]
+    return Ranking(np.concatenate((order[:leading], rest[promoted[rest]], rest[~promoted[rest]])), scores, overheads)
+
+
+def _shared(context: Context, priority: Floats) -> Floats:
+    if Kind.PIECE in context.kinds:
+        pieces = context.of_kind(Kind.PIECE)
+        offered = np.pad(priority * pieces * _NEIGHBOUR_SHARE, 1)
+        priority = np.maximum(priority, np.maximum(offered[:-2], offered[2:]) * pieces)
+    if Kind.CLOSE in context.kinds:
+        record_best = np.maximum.reduceat(priority, context.opens_section.nonzero()[0])[context.sections]
+        priority = np.maximum(priority, record_best * context.of_kind(JSON) * _RECORD_SHARE)
+    return priority
+
+
+def _entity_holders(scores: Scores, priority: Floats) -> list[int]:
+    """The best unit for each name and number in the query."""
+    matches = scores.matches
+    rows = [row for row, term in enumerate(matches.terms) if term.is_entity]
+    holders: list[int] = np.where(matches.counts[rows] > 0, priority, -2).argmax(axis=1).tolist()
+    return holders

@@ -1,0 +1,80 @@
+"""A set of picked units that is always closed under their needs, with a running estimate of what a change costs."""
+
+from trimetric.context import Context
+from trimetric.render import CUT, WHOLE, Draft, Renderer, mark_costs
+from trimetric.text.protected import Span
+from trimetric.text.units import NO_UNIT, PROSE
+
+
+class Selection:
+    def __init__(self, context: Context, overheads: list[int], with_note: bool) -> None:
+        self.context = context
+        self.picks: dict[int, list[int]] = {}  # each picked unit and all that it brings, in the order of picking
+        self.kept = bytearray(context.pinned.tobytes())
+        self.parts: dict[int, list[Span]] = {}  # what is left of the units that are cut
+        self.placeholders: set[int] = set()  # chunks that show as a mark even when nothing of them is kept
+        self._renderer = Renderer(context, with_note)
+        self._holds = list(self.kept)
+        self._chunk_sizes = [0] * len(overheads)
+        self._overheads = overheads
+        self._mark_costs = mark_costs(context.count, context.kinds)
+        self._headings: list[int] = context.headings.tolist()
+
+    def bundle(self, unit: int, with_headings: bool = True) -> list[int]:
+        """The unit and everything that must come with it."""
+        bundle, seen = [unit], {unit, NO_UNIT}
+        for member in bundle:
+            for needed in (*self.context.needs(member), self._headings[member] if with_headings else NO_UNIT):
+                if needed not in seen:
+                    seen.add(needed)
+                    bundle.append(needed)
+        return bundle
+
+    def add(self, unit: int, bundle: list[int] | None = None) -> int:
+        """Pick a unit, and return the estimated tokens that this adds."""
+        bundle = self.picks[unit] = bundle or self.bundle(unit)
+        return self._hold(bundle, 1)
+
+    def remove(self, unit: int) -> int:
+        """Take back a pick, and return the estimated tokens that this frees."""
+        self.parts.pop(unit, None)
+        return self._hold(self.picks.pop(unit), -1)
+
+    def price(self, unit: int) -> int:
+        """What picking the unit would add, or what taking it back would free."""
+        bundle, step = (self.picks[unit], -1) if unit in self.picks else (self.bundle(unit), 1)
+        if len(bundle) == 1:
+            return self._marginal_cost(unit) if self._holds[unit] == (step < 0) else 0
+        tokens = self._hold(bundle, step)
+        self._hold(bundle, -step)
+        return tokens
+
+    def cut(self, unit: int, spans: list[Span]) -> None:
+        self.parts[unit] = spans
+        self.kept[unit] = CUT
+
+    def render(self) -> Draft:
+        return self._renderer.render(self.kept, self.parts, self.placeholders)
+
+    def _hold(self, bundle: list[int], step: int) -> int:
+        holds, tokens = self._holds, 0
+        for unit in bundle:
+            holds[unit] += step
+            if holds[unit] == (step > 0):
+                tokens += self._marginal_cost(unit)
+                self.kept[unit] = WHOLE if step > 0 else 0
+                self._chunk_sizes[self.context.chunk_of[unit]] += step
+        return tokens
+
+    def _marginal_cost(self, unit: int) -> int:
+        """The unit's own tokens, and the omission marks that its presence opens or closes."""
+        context, kept = self.context, self.kept
+        chunk, kind = context.chunk_of[unit], context.kinds[unit]
+        is_alone = self._chunk_sizes[chunk] == bool(kept[unit])
+        marks_edges = kind not in PROSE
+        closes_left = bool(kept[unit - 1]) if unit > context.firsts[chunk] else marks_edges
+        closes_right = bool(kept[unit + 1]) if unit + 1 < context.firsts[chunk + 1] else marks_edges
+        marks = 1 - closes_left - closes_right
+        if is_alone:
+            return context.costs[unit] + self._overheads[chunk] + (marks + 1) * marks_edges * self._mark_costs[kind]
+        return context.costs[unit] + marks * self._mark_costs[kind]

@@ -1,0 +1,153 @@
+"""Builds the output: slices of the source, with a mark wherever something was left out."""
+
+import re
+from dataclasses import dataclass
+
+from trimetric.context import Context
+from trimetric.text.protected import Span
+from trimetric.text.tokens import SEPARATOR, Count
+from trimetric.text.units import JSON, PROSE, Kind, Units
+
+WHOLE, CUT = 1, 2  # how a unit is kept; 0 is dropped
+ELLIPSIS = "…"
+LOW_COVERAGE_NOTE = "[… relevant text omitted]"
+
+_NOUNS = {
+    Kind.ROW: "row",
+    Kind.ITEM: "item",
+    Kind.LINE: "line",
+    Kind.CODE: "code block",
+    Kind.RECORD: "record",
+    Kind.DOCUMENT: "data block",
+}
+_RUN = re.compile(b"\x01+|\x02")
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    index: int
+    text: str
+    spans: list[Span]
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    excerpts: list[Excerpt]
+    text: str
+    tokens: int
+
+
+def mark_costs(count: Count, kinds: str) -> dict[str, int]:
+    """Roughly what one omission mark costs beside each kind of unit."""
+    plain = count(f"a. {ELLIPSIS} A") - count("a. A")
+    counted = count(f"{ELLIPSIS} 10 rows omitted\n")
+    # An object has one mark however many gaps it has.
+    special = {Kind.ELEMENT: counted + 1, Kind.FIELD: counted // 2} | dict.fromkeys(PROSE, plain)
+    return {kind: special.get(kind, counted) for kind in set(kinds)}
+
+
+class Renderer:
+    """Renders one request's selections. Between tries most chunks stay as they were, and are not built again."""
+
+    def __init__(self, context: Context, with_note: bool) -> None:
+        self._context = context
+        self._with_note = with_note
+        self._built: dict[int, tuple[bytearray, Excerpt, str]] = {}
+
+    def render(self, kept: bytearray, parts: dict[int, list[Span]], placeholders: set[int]) -> Draft:
+        context, request = self._context, self._context.request
+        excerpts, shown = [], []
+        for chunk, first in enumerate(context.firsts[:-1]):
+            state = kept[first : context.firsts[chunk + 1]]
+            if WHOLE in state or CUT in state or chunk in placeholders or chunk in request.pinned:
+                built = self._built.get(chunk)
+                if not built or built[0] != state or CUT in state:
+                    own_parts = {unit - first: spans for unit, spans in parts.items()} if CUT in state else {}
+                    excerpt = _excerpt(chunk, request.chunks[chunk], context.passages[chunk].units, state, own_parts)
+                    built = self._built[chunk] = state, excerpt, request.shown(chunk, excerpt.text)
+                excerpts.append(built[1])
+                shown.append(built[2])
+        if self._with_note:
+            self._add_note(excerpts, shown)
+        text = SEPARATOR.join(shown)
+        return Draft(excerpts, text, context.count(text) if shown else 0)
+
+    def _add_note(self, excerpts: list[Excerpt], shown: list[str]) -> None:
+        """After the last prose: pinned text is never touched, and data and code must still parse."""
+        context = self._context
+        for position, excerpt in reversed(list(enumerate(excerpts))):
+            is_text = not context.holds(excerpt.index, JSON + Kind.ROW) and context.holds(excerpt.index, PROSE)
+            if is_text and excerpt.index not in context.request.pinned:
+                text = f"{excerpt.text}\n{LOW_COVERAGE_NOTE}"
+                excerpts[position] = Excerpt(excerpt.index, text, excerpt.spans)
+                shown[position] = context.request.shown(excerpt.index, text)
+                return
+
+
+def _excerpt(index: int, text: str, units: Units, state: bytearray, parts: dict[int, list[Span]]) -> Excerpt:
+    if state.count(WHOLE) == len(state):
+        return Excerpt(index, text, [(0, len(text))])
+    gaps = _Gaps(text, units, state)
+    pieces: list[str] = []
+    spans: list[Span] = []
+    done, was_cut = 0, False
+    for run in _RUN.finditer(state):
+        first, stop = run.span()
+        for start, end in parts[first] if state[first] == CUT else [(units.starts[first], units.ends[stop - 1])]:
+            is_cut = was_cut or start > units.starts[first]
+            if spans and first <= done and not is_cut:
+                pieces.append(text[spans[-1][1] : end])
+                spans[-1] = (spans[-1][0], end)
+            else:
+                pieces += gaps.glue(done, first, spans[-1][1] if spans else None, start, is_cut), text[start:end]
+                spans.append((start, end))
+            done, was_cut = stop, end < units.ends[stop - 1]
+    pieces.append(gaps.glue(done, len(units), spans[-1][1] if spans else None, None, was_cut))
+    return Excerpt(index, "".join(pieces), spans)
+
+
+class _Gaps:
+    def __init__(self, text: str, units: Units, state: bytearray) -> None:
+        self._text, self._units, self._state = text, units, state
+        self._marked_objects: set[int] = set()
+
+    def glue(self, first: int, stop: int, left: int | None, right: int | None, is_cut: bool) -> str:
+        """What stands for units `first` to `stop`, between the offsets `left` and `right`; None is the chunk's edge."""
+        kinds = self._units.kinds[first:stop]
+        if kinds and kinds[0] in (Kind.ELEMENT, Kind.FIELD):
+            return self._json_glue(first, stop)
+        counts = [_counted(kinds.count(kind), noun) for kind, noun in _NOUNS.items() if kind in kinds]
+        is_cut = is_cut or Kind.PIECE in kinds[:1] + kinds[-1:]
+        if not counts and not is_cut and (left is None or right is None):
+            return ""
+        mark = f"{ELLIPSIS} {', '.join(counts)} omitted" if counts else ELLIPSIS
+        if Kind.RECORD in kinds:
+            mark = f'"{mark}"'  # a line of JSON Lines has to be JSON
+        before = "" if left is None else self._space(self._text[left : left + 8].lstrip(" \t")[:1])
+        after = "" if right is None else self._space(self._text[right - 1 : right])
+        return before + mark + after
+
+    def _json_glue(self, first: int, stop: int) -> str:
+        """The mark takes the members' place, between the separators that they had."""
+        text, units = self._text, self._units
+        before, after = (text[units.ends[unit - 1] : units.starts[unit]] for unit in (first, stop))
+        container = units.containers[first]
+        if units.kinds[first] == Kind.ELEMENT:
+            return (
+                f'{before}"{ELLIPSIS} {_counted(units.containers[first:stop].count(container), "item")} omitted"{after}'
+            )
+        if container in self._marked_objects:  # keys must be unique, so the first mark speaks for all the gaps
+            return after
+        self._marked_objects.add(container)
+        close = max(unit for unit in units.needs[container] if units.kinds[unit] == Kind.CLOSE)
+        members = zip(units.containers[first:close], self._state[first:close], strict=True)
+        omitted = list(members).count((container, 0))
+        return f'{before}"{ELLIPSIS}": "{_counted(omitted, "field")} omitted"{after}'
+
+    @staticmethod
+    def _space(neighbour: str) -> str:
+        return "\n" if neighbour in ("\n", "\r") else " "
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

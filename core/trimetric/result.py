@@ -1,0 +1,93 @@
+"""What a call returns: the text, where each piece came from, and why."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from trimetric.policy import Policy
+from trimetric.router.algorithm import Route
+from trimetric.router.signals import Signals
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    index: int
+    """Its position in the input."""
+    text: str
+    spans: list[tuple[int, int]]
+    """The slices of the input chunk that `text` holds, in order. The rest of `text` is omission marks and glue."""
+    score: float
+    """The input chunk's estimated share of the evidence, from 0 to 1. Raw scores nothing, so its shares are equal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    index: int
+    reason: Literal["blank", "duplicate", "outranked"]
+    duplicate_of: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    passed: bool = True
+    failures: list[str] = field(default_factory=list)
+    """The checks that the output fails: `verbatim`, `spans`, `meaning`, `structure`, `terms` or `evidence`."""
+    evidence: float | None = None
+    """The estimated share of the evidence that was kept, when there is a question to estimate it for."""
+    relaxations: int = 0
+    """How many steps the target was raised by."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    route: Route
+    reason: str
+    profile: str
+    policy: Policy
+    signals: Signals
+    tokens_in: int
+    target_tokens: int
+    tokens_out: int
+    guard: Verdict
+    dropped: list[Dropped]
+    timings_ms: dict[str, float] = field(compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON-safe, and free of the user's text."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        guard = "passed" if self.guard.passed else f"failed on {', '.join(self.guard.failures)}"
+        return (
+            f"{self.tokens_in:,} -> {self.tokens_out:,} tokens (target {self.target_tokens:,}), "
+            f"guard {guard}, {self.route}: {self.reason}"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    text: str
+    """The kept chunks, joined by blank lines. This is what the budget counts."""
+    chunks: list[Chunk]
+    report: Report
+
+
+_collectors: ContextVar[tuple[list[Report], ...]] = ContextVar("trimetric_reports", default=())
+
+
+@contextmanager
+def collect_reports() -> Iterator[list[Report]]:
+    """Gather the reports of the compressions that this thread or task starts, however deep in a chain they run."""
+    reports: list[Report] = []
+    token = _collectors.set((*_collectors.get(), reports))
+    try:
+        yield reports
+    finally:
+        _collectors.reset(token)
+
+
+def publish(report: Report) -> None:
+    for reports in _collectors.get():
+        reports.append(report)

@@ -1,0 +1,1 @@
+"""Chooses Raw, Neural or Lexical, and how many tokens to aim for."""

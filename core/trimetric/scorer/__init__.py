@@ -1,0 +1,1 @@
+"""How likely each unit is to be evidence for the query."""

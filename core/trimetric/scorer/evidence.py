@@ -1,0 +1,66 @@
+"""Each unit's estimated share of the evidence, from the query, the text's structure and any upstream scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trimetric.context import Context
+from trimetric.scorer.breadth import breadth_logits
+from trimetric.scorer.features import unit_features
+from trimetric.scorer.fusion import evidence_logits
+from trimetric.scorer.matches import Matches, find_matches
+from trimetric.scorer.query import parse_query
+from trimetric.scorer.terms import TermSpace
+from trimetric.text.units import JSON, Kind
+from trimetric.text.words import Flags, Floats
+
+_LOOKUP_BONUS = 6.0  # rows, records and log lines are found by their values; the fusion was fitted on prose
+_ALERT_BONUS = 3.0
+_SUMMARY_BREADTH = 0.8
+_WEAK_MATCH = 0.5  # with a smaller share of the query's terms found, breadth takes over by degrees
+_UPSTREAM_RANGE = 8.0  # logits from the worst upstream score to the best
+_OWN_SAY = 0.15  # how much our view of a chunk still counts beside an upstream score
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    evidence: Floats  # sums to 1
+    matches: Matches
+    has_question: bool
+
+
+def score_units(context: Context, redundant: Flags) -> Scores:
+    query = parse_query(context.request.query)
+    matches, space = find_matches(context, query), TermSpace(context)
+    prior = np.where(redundant, -np.inf, _ALERT_BONUS * context.alerts)
+
+    breadth = max(1 - matches.found_share / _WEAK_MATCH, _SUMMARY_BREADTH * query.asks_summary)
+    evidence = np.zeros(context.size)
+    if matches.terms:
+        features = unit_features(context, query, matches, space)
+        is_data = context.of_kind(JSON + Kind.ROW + Kind.LINE)
+        lookup = _LOOKUP_BONUS * is_data * (np.add(features["bm25"], features["coverage"]) / 2 - 0.7)
+        evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + prior)
+    if breadth > 0:
+        evidence += breadth * _softmax(breadth_logits(context, space) + prior)
+    if context.request.scores:
+        evidence = _trusting(context, evidence, np.array(context.request.scores))
+    return Scores(evidence, matches, has_question=bool(query.terms) and not query.asks_summary)
+
+
+def _trusting(context: Context, evidence: Floats, scores: Floats) -> Floats:
+    """Upstream scores rank the chunks, whatever their scale; ours still rank the units within each."""
+    levels, ranks = np.unique(scores, return_inverse=True)
+    if len(levels) == 1:
+        return evidence
+    by_value = (scores - levels[0]) / (levels[-1] - levels[0])
+    by_rank = 1 - np.log(len(levels) - ranks) / np.log(len(levels))
+    own = np.bincount(context.chunks, evidence, len(scores)) + 1e-12
+    weights = np.exp(_UPSTREAM_RANGE * (by_value + by_rank) / 2) * own ** (_OWN_SAY - 1)
+    trusted: Floats = evidence * weights[context.chunks]
+    return trusted / float(trusted.sum())
+
+
+def _softmax(logits: Floats) -> Floats:
+    odds: Floats = np.exp(logits - logits.max())
+    return odds / float(odds.sum())

@@ -1,0 +1,120 @@
+"""The query as search terms, and what kind of answer it asks for."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from os.path import commonprefix
+
+import Stemmer
+
+from trimetric.text.languages import stop_words_among
+from trimetric.text.tokens import DEFAULT_ENCODING, tiktoken_encoding
+from trimetric.text.words import CAPITAL, DIGIT, LETTER, LOWER, ROOT_LENGTH, read_words
+
+_MAX_QUERY = 4000  # characters; a longer query is read at both ends, where its question stands
+_MAX_TERMS = 64
+_STEMMERS = (("\u0370", "english"), ("\u0400", "greek"), ("\u0530", "russian"), ("\u0900", "arabic"))
+
+_EXHAUSTIVE = re.compile(
+    r"\b(?:how many|how often (?:did|does|is|was)\b.{0,60}\b(?:occur|appear|mention)|count\b|(?:the|total) number of"
+    r"|(?:list|name|give|show|find|enumerate|extract|return|identify|what are|which are)(?: me)? (?:all|every|each)"
+    r"|^\W*(?:list|enumerate)|sum of|in total|wie viele|alle\b.{0,60}\bauf|cuánt[oa]s|combien|сколько|перечисли)"
+    r"|多少[个個次条條]|列出|几个",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(
+    r"\b(?:summar(?:y|i[sz]e)|overview|tl;?dr|gist|recap|(?:main|key) (?:points|ideas|themes|takeaways)"
+    r"|what(?: is|'s) (?:this|it|the \w+) about|zusammenfass\w*|resumen|résum(?:é|ez?))\b|总结|摘要|概括",
+    re.IGNORECASE,
+)
+_ASKS_TIME = re.compile(r"\b(?:when|years?|date|wann|jahr|cuándo|año|quand|когда|году|متى|عام)\b|कब|何时|年|ปี|เมื่อ")
+_ASKS_NUMBER = re.compile(
+    r"\b(?:how (?:many|much|long|old|big|large|far|tall|high)|number|percent\w*|size|population|wie viele?|cuánt\w+"
+    r"|combien|сколько|كم)\b|कितन|多少|几|กี่|เท่า"
+)
+_ASKS_NAME = re.compile(r"\b(?:who|whom|whose|where|name|wer|wo|quién|dónde|qui|кто|где)\b|कौन|谁|ใคร")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    word: str
+    hash: int
+    stem: str
+    needle: str  # what its other forms contain; empty for a term that only matches exactly
+    is_entity: bool  # a name or a number
+    emphasis: float  # how much the query is about it
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    terms: list[Term]
+    asks_time: bool
+    asks_number: bool
+    asks_name: bool
+    asks_summary: bool
+
+
+def is_exhaustive(query: str) -> bool:
+    """A count or a full list is wrong if any part of the context is missing."""
+    return bool(_EXHAUSTIVE.search(_shortened(query)))
+
+
+def parse_query(query: str) -> Query:
+    query, summary_requests = _SUMMARY.subn(" ", _shortened(query))
+    lowered = query.lower()
+    return Query(
+        terms=_terms(query),
+        asks_time=bool(_ASKS_TIME.search(lowered)),
+        asks_number=bool(_ASKS_NUMBER.search(lowered)),
+        asks_name=bool(_ASKS_NAME.search(lowered)),
+        asks_summary=summary_requests > 0,
+    )
+
+
+def stemmer_for(word: str) -> Stemmer.Stemmer:
+    """A new Snowball stemmer for the word's script: one instance must not be shared between threads."""
+    return Stemmer.Stemmer(next((name for limit, name in _STEMMERS if word < limit), "hindi"), 0)
+
+
+def _shortened(query: str) -> str:
+    return query if len(query) <= _MAX_QUERY else f"{query[: _MAX_QUERY // 2]} {query[-_MAX_QUERY // 2 :]}"
+
+
+def _terms(query: str) -> list[Term]:
+    words = read_words(query)
+    spelled = words.spelled()
+    stop_words = stop_words_among(spelled)
+    has_case = not query.isupper() and not query.istitle()
+    terms: dict[str, Term] = {}
+    mentions: Counter[str] = Counter()
+    described = zip(spelled, words.hashes.tolist(), words.scripts.tolist(), words.shapes.tolist(), strict=True)
+    for position, (word, word_hash, script, shape) in enumerate(described):
+        named = shape == CAPITAL and position > 0 and has_case
+        # "US" and the A of "plan A" only look like stop words.
+        acronym = named and word != "i" and query[words.offsets[position] :][: len(word)].isupper()
+        if (word in stop_words and not acronym) or " " in word:
+            continue
+        inflects = script == LETTER and len(word) > 2 and shape in (LOWER, CAPITAL) and word[-1] > "9"
+        stem = stemmer_for(word).stemWord(word) if inflects else word
+        needle = _needle(word, stem) if inflects else ""
+        mentions[stem] += 1
+        is_entity = named or shape == DIGIT or (stem in terms and terms[stem].is_entity)
+        emphasis = mentions[stem] * (_rarity(word) if inflects and not is_entity else 1)
+        terms[stem] = Term(word, word_hash, stem, needle, is_entity, emphasis)
+    found = list(terms.values())
+    return found if len(found) <= _MAX_TERMS else found[: _MAX_TERMS // 2] + found[-_MAX_TERMS // 2 :]
+
+
+def _rarity(word: str) -> float:
+    """From 0 to 1, in language at large. A BPE vocabulary is numbered from frequent to rare, so it is a word list."""
+    first, *rest = tiktoken_encoding(DEFAULT_ENCODING).encode_ordinary(" " + word)
+    return 1.0 if rest else math.sqrt(math.log(max(first, 300) / 100, 1000))
+
+
+def _needle(word: str, stem: str) -> str:
+    # Where the stemmer took off a prefix, as in Arabic, the stem is still inside the word.
+    shared = stem if stem in word else commonprefix([word, stem])
+    if len(shared) > 3 and shared[-1] in "eiy":  # close → closing, studies → study
+        shared = shared[:-1]
+    return shared[:ROOT_LENGTH] if len(shared) > 2 else word[:ROOT_LENGTH]

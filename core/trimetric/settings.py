@@ -1,0 +1,63 @@
+"""The keywords that the compressor and every adapter take."""
+
+import re
+from collections.abc import Callable
+from numbers import Integral
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, field_validator
+
+from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
+from trimetric.router.profiles import ProfileName
+from trimetric.text.tokens import DEFAULT_ENCODING, load_tokenizer
+
+
+def _plain_int(value: object) -> object:
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+TokenCount = Annotated[int, Field(ge=1, strict=True), BeforeValidator(_plain_int)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", validate_assignment=True)
+
+    max_tokens: TokenCount | None = None
+    """A ceiling that is never exceeded. With no `ratio` it is also the target."""
+    ratio: Ratio | Literal["auto"] | None = None
+    """The share to keep, which the guard may raise. `"auto"` leaves it to the router and the policy."""
+    tokenizer: str | Callable[[str], int] = DEFAULT_ENCODING
+    """A tiktoken encoding, a Hugging Face model or folder, or a function that counts."""
+    content_type: ContentType = "rag_context"
+    policy: Policy | None = None
+    """Replaces the content type's policy."""
+    cost_headroom: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
+    """The share of the cost budget that is left. Under 0.2 the policy tightens."""
+    route: Literal["auto", "raw", "neural", "lexical"] = "auto"
+    profile: ProfileName = "auto"
+    protect: tuple[re.Pattern[str], ...] = ()
+    """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
+    cache: StrictBool = True
+    """`False` keeps this compressor's text out of the process-wide cache."""
+
+    @field_validator("tokenizer", mode="before")
+    @classmethod
+    def _load_tokenizer(cls, source: Any) -> Any:
+        source = fspath(source) if isinstance(source, PathLike) else source
+        if isinstance(source, str):
+            load_tokenizer(source)
+        return source
+
+    @field_validator("protect", mode="before")
+    @classmethod
+    def _listed_patterns(cls, patterns: Any) -> Any:
+        return (patterns,) if isinstance(patterns, str | re.Pattern) else patterns
+
+    @property
+    def active_policy(self) -> Policy:
+        return under_headroom(self.policy or POLICIES[self.content_type], self.cost_headroom)
+
+    def with_options(self, **options: Any) -> Self:
+        """A validated copy with some keywords changed. Models and caches are shared."""
+        return type(self)(**self.__dict__ | options)

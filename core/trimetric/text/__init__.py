@@ -1,0 +1,1 @@
+"""Counting tokens, and cutting text into words and units with offsets."""

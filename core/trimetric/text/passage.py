@@ -1,0 +1,50 @@
+"""All that can be known about a chunk before the query arrives. This is what the cache holds."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from trimetric.text.blocks import split_units
+from trimetric.text.protected import Patterns, find_spans
+from trimetric.text.tokens import SEPARATOR, Count
+from trimetric.text.units import Units
+from trimetric.text.words import Ints, Words
+
+_BYTES_PER_UNIT = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    units: Units
+    costs: list[int]  # tokens per unit, with the white space that travels with it
+    word_units: Ints  # the unit of each word
+    protected: list[int]  # the units that hold a match of the user's patterns
+    characters: int
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.characters + _BYTES_PER_UNIT * (len(self.units) + 4) + self.word_units.nbytes
+
+
+def read_passage(text: str, words: Words, count: Count, protect: Patterns) -> Passage:
+    units = split_units(text)
+    protected = _tie_protected(units, text, protect) if protect else []
+    # Cutting where tokenizers do, after a line break but before a space, makes the costs add up to the whole.
+    cuts = [text.rfind("\n", end, start) + 1 or end for end, start in zip(units.ends, units.starts[1:], strict=False)]
+    separated = text + SEPARATOR
+    costs = [count(separated[start:end]) for start, end in pairwise([0, *cuts, len(separated)])] if units else []
+    word_units = np.searchsorted(units.starts[1:], words.offsets, "right")
+    return Passage(units, costs, word_units, protected, len(text))
+
+
+def _tie_protected(units: Units, text: str, protect: Patterns) -> list[int]:
+    spans = find_spans(text, protect)
+    protected: list[int] = []
+    for start, end in zip(spans.starts, spans.ends, strict=True):
+        touched = range(bisect_right(units.ends, start), bisect_left(units.starts, end))
+        protected.extend(touched)
+        for left, right in pairwise(touched):
+            units.bind(left, right)
+    return protected

@@ -1,0 +1,139 @@
+"""A paragraph as sentences, each tied to the sentences that its meaning depends on."""
+
+import re
+from collections.abc import Iterator
+
+import sentencex
+
+from trimetric.text.languages import CONDITION, EXCEPTION_OPENER, NEGATION, PRONOUN_OPENER
+from trimetric.text.protected import MONTH, OPAQUE, Span, find_spans, protected_spans
+from trimetric.text.units import NO_UNIT, Kind, Units
+from trimetric.text.words import IDEOGRAPHS, SYLLABICS
+
+STOPS = ".!?…。！？।؟"
+CLOSERS = "\"'”’»)]」』*_"
+
+_MAX_SENTENCE = 3000  # characters; contracts have real sentences nearly this long
+_MAX_UNPUNCTUATED = 400  # bytes, which follow tokens across scripts better than characters do
+_CHARACTERS_PER_COMMA = 400  # any sparser, and a long sentence is taken for a transcript
+_PIECE_BYTES = 80  # before a break is looked for; it comes within twice as many again
+_NEGATION_REACH = 40  # characters after a negation in which no break falls
+_MAX_CHAINED = 2  # a longer chain of ties would make the whole text one unit
+
+# An abbreviation before a number ("Rm. 12", "gem. § 4"), an ordinal date ("3. März"), or a bare list number.
+_FALSE_STOP = re.compile(
+    rf"(?<=\.)(?:(?<!\w{{5}}\.)(?<=[^\W\d]\.)\s+[\d§]|(?<=\d\.)(?<!\d{{3}}\.)\s+(?=[A-Z])(?i:{MONTH}))"
+)
+_NUMBERING = re.compile(r"[\W\d]{1,12}|[A-Za-z]\.")
+_MAY_BE_OPAQUE = re.compile(r"[`$\\<\]]")
+_BLOCK_TAG_END = re.compile(r"</(?:p|li|tr|div|h[1-6]|dd|blockquote)>|<br ?/?>")
+_UNSPACED_STOPS = "。！？」』”>"
+_PAUSES = (
+    re.compile(r"(?:[;；]|\},)\s*"),
+    re.compile(rf"[,:]\s+|[，、]|(?<=[{SYLLABICS}])\s+(?=[{SYLLABICS}])|\s(?=(?:and|so|um|uh|okay|then|you know)\s)"),
+    re.compile(r"\s+"),
+    re.compile(f"(?<=[{IDEOGRAPHS}])(?=[{IDEOGRAPHS}])|(?<=[{SYLLABICS}])(?=[เแโใไ])"),
+)
+
+
+def add_sentences(units: Units, paragraph: str, offset: int) -> None:
+    """Add the units of a stripped paragraph that starts at `offset` in its chunk."""
+    subject = len(units) - 1 if units.kinds and units.kinds[-1] in (Kind.SENTENCE, Kind.HEADING) else NO_UNIT
+    while subject in units.needs and min(units.needs[subject]) < subject:
+        subject = min(units.needs[subject])
+    for start, end in _sentence_spans(paragraph):
+        if end - start > _MAX_UNPUNCTUATED // 4 and _runs_on(paragraph[start:end]):
+            _add_pieces(units, paragraph[start:end], offset + start)
+            subject = NO_UNIT
+            continue
+        unit = units.add(offset + start, offset + end, Kind.SENTENCE)
+        opening = paragraph[start : start + 24].lstrip("\"'“‘(*_")
+        if unit and units.kinds[unit - 1] != Kind.CLOSE and EXCEPTION_OPENER.match(opening):
+            _tie(units, unit - 1, unit)
+        elif subject != NO_UNIT and PRONOUN_OPENER.match(opening):
+            units.require(unit, subject)
+        else:
+            subject = unit
+
+
+def _tie(units: Units, claim: int, limit: int) -> None:
+    chain = range(limit - _MAX_CHAINED, limit)
+    if not all(unit - 1 in units.needs.get(unit, ()) and unit in units.needs.get(unit - 1, ()) for unit in chain):
+        units.bind(claim, limit)
+
+
+def _sentence_spans(paragraph: str) -> Iterator[Span]:
+    ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", paragraph)]
+    opaque = None
+    if _MAY_BE_OPAQUE.search(paragraph):
+        opaque = find_spans(paragraph, [OPAQUE])
+        ends = sorted(ends + [tag.end() for tag in _BLOCK_TAG_END.finditer(paragraph)])
+    start, length = 0, len(paragraph)
+    for following in ends:
+        end = following
+        while end > start and paragraph[end - 1].isspace():
+            end -= 1
+        while following < length and paragraph[following].isspace():
+            following += 1
+        if (
+            end > start
+            and following < length
+            and (following > end or paragraph[end - 1] in _UNSPACED_STOPS)
+            and not _FALSE_STOP.match(paragraph, end)
+            and not (opaque and opaque.splits(end))
+            and not (end - start < 13 and _NUMBERING.fullmatch(paragraph, start, end))
+        ):
+            yield start, end
+            start = following
+    yield start, length
+
+
+def _runs_on(sentence: str) -> bool:
+    if sentence.rstrip(CLOSERS)[-1:] in STOPS + ":;":
+        sparse = sentence.count(",") * _CHARACTERS_PER_COMMA < len(sentence)
+        return len(sentence) > (_MAX_SENTENCE // 3 if sparse else _MAX_SENTENCE)
+    if sentence.count(",") * _CHARACTERS_PER_COMMA >= len(sentence):  # a clause that a page or chunk cut short
+        return len(sentence) > _MAX_SENTENCE // 3
+    return len(sentence.encode()) > _MAX_UNPUNCTUATED
+
+
+def _add_pieces(units: Units, text: str, offset: int) -> None:
+    # In a written sentence, a negation at the head or a condition at the tail governs all the clauses between.
+    written = text[-1] in STOPS and text.count(",") * _CHARACTERS_PER_COMMA >= len(text)
+    spans = list(_piece_spans(text))
+    first, last = len(units), len(units) + len(spans) - 1
+    negated_head = written and NEGATION.search(text, *spans[0])
+    limiting_tail = written and CONDITION.search(text, *spans[-1])
+    for start, end in spans:
+        unit = units.add(offset + start, offset + end, Kind.PIECE)
+        if unit > first and CONDITION.search(text, start, min(end, start + _NEGATION_REACH)):
+            _tie(units, unit - 1, unit)
+        if negated_head:
+            units.require(unit, first)
+        if limiting_tail:
+            units.require(unit, last)
+
+
+def _piece_spans(text: str) -> Iterator[Span]:
+    protected = protected_spans(text)
+    length = _PIECE_BYTES * len(text) // len(text.encode())
+    start, low = 0, length
+    while low + length // 2 < len(text):
+        breaks = [
+            pause
+            for pattern in (_PAUSES if low - start > 3 * length else _PAUSES[:-1])  # the last may split a word
+            for pause in pattern.finditer(text, low, min(low + max(2 * length, _PIECE_BYTES), len(text) - 1))
+            if not protected.splits(pause.end())
+        ]
+        clear = (b for b in breaks if not NEGATION.search(text, max(start, b.start() - _NEGATION_REACH), b.end() + 12))
+        # Where negations never let up, the next stretch must break somewhere.
+        pause = next(clear, breaks[0] if breaks and low - start > 4 * _PIECE_BYTES else None)
+        if pause is None:
+            low += length
+            continue
+        yield start, start + len(text[start : pause.end()].rstrip())
+        start = pause.end()
+        while text[start].isspace():
+            start += 1
+        low = start + length
+    yield start, len(text)
