@@ -28,11 +28,18 @@ class Memo(dict[str, int]):
 
     def __missing__(self, key: str) -> int:
         value = self[key] = self._compute(key)
-        self._size += len(key) + _ENTRY_OVERHEAD
+        self._grow(len(key) + _ENTRY_OVERHEAD)
+        return value
+
+    def store(self, keys: list[str], values: list[int]) -> None:
+        self.update(zip(keys, values, strict=True))
+        self._grow(sum(map(len, keys)) + _ENTRY_OVERHEAD * len(keys))
+
+    def _grow(self, size: int) -> None:
+        self._size += size
         if self._size > MAX_MEMO_CHARACTERS:
             self.clear()
             self._size = 0
-        return value
 
 
 class Cache:

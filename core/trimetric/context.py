@@ -34,6 +34,12 @@ class Context:
         self.word_units: Ints = word_units + firsts.repeat([len(words) for words in source.chunk_words])
         headings = np.array(_joined(each.headings for each in units), np.intp)
         self.headings: Ints = np.where(headings == NO_UNIT, NO_UNIT, headings + firsts[self.chunks])
+        # The units without which a unit would mislead or be malformed.
+        self.needs = {
+            first + unit: [first + other for other in needed]
+            for first, each in zip(self.firsts, units, strict=False)
+            for unit, needed in each.needs.items()
+        }
         self.opens_paragraph = self._flags(each.paragraphs for each in units)
         self.opens_section = self._flags(each.sections for each in units)
         self.paragraphs: Ints = self.opens_paragraph.cumsum() - 1
@@ -49,12 +55,6 @@ class Context:
 
     def units_of(self, chunk: int) -> range:
         return range(self.firsts[chunk], self.firsts[chunk + 1])
-
-    def needs(self, unit: int) -> list[int]:
-        """The units without which this one would mislead or be malformed."""
-        chunk = self.chunk_of[unit]
-        first = self.firsts[chunk]
-        return [first + needed for needed in self.passages[chunk].units.needs.get(unit - first, ())]
 
     def holds(self, chunk: int, kinds: str) -> bool:
         return any(self.kinds.find(kind, self.firsts[chunk], self.firsts[chunk + 1]) >= 0 for kind in kinds)

@@ -51,8 +51,12 @@ def _overlaps(context: Context) -> Iterator[tuple[int, int, int]]:
         shingles = shingles * _MIX + words.hashes[step : len(shingles) + step]
     # From the second word on, since a splitter may have cut the first.
     openings = (lengths.cumsum() - lengths + 1)[chunks]
-    probes = np.sort(shingles[openings])
-    hits = (probes.take(probes.searchsorted(shingles), mode="clip") == shingles).nonzero()[0]
+    # A bit table sifts out nearly all the words, and the dict below is exact about the rest.
+    bits = len(chunks).bit_length() + 10
+    slots = (shingles >> np.uint64(64 - bits)).view(np.intp)
+    is_opening = np.zeros(2**bits, np.bool_)
+    is_opening[slots[openings]] = True
+    hits = is_opening.take(slots).nonzero()[0]
     places: dict[int, list[int]] = {}
     for word, shingle in zip(hits.tolist(), shingles[hits].tolist(), strict=True):
         places.setdefault(shingle, []).append(word)
@@ -80,7 +84,7 @@ def _resolve(context: Context, duplicates: Duplicates, earlier: int, position: i
     shared = len(context.request.chunks[earlier]) - position
     ours, theirs = context.units_of(later), context.units_of(earlier)
     handover = bisect_right(context.ends, shared, ours.start, ours.stop)
-    while ours.start < handover < ours.stop and handover in context.needs(handover - 1):
+    while ours.start < handover < ours.stop and handover in context.needs.get(handover - 1, ()):
         handover -= 1  # a claim goes with the chunk that also has its exception
     boundary = position + (context.starts[handover] if handover < ours.stop else context.ends[handover - 1])
     covering = range(

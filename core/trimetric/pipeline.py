@@ -19,7 +19,7 @@ from trimetric.router.profiles import resolve_profile
 from trimetric.scorer.evidence import score_units
 from trimetric.settings import Settings
 from trimetric.source import Source
-from trimetric.text.tokens import load_tokenizer
+from trimetric.text.tokens import SEPARATOR, load_tokenizer
 
 
 def run(settings: Settings, request: Request) -> Result:
@@ -48,7 +48,7 @@ def run(settings: Settings, request: Request) -> Result:
             chunks = [Chunk(each.index, each.text, each.spans, round(shares[each.index], 6)) for each in draft.excerpts]
             dropped = _dropped(request, draft, duplicates.copies)
     if not draft:
-        draft = Draft([], source.text, source.tokens)
+        draft = Draft([], SEPARATOR.join(source.shown), source.tokens)
         chunks = [Chunk(i, text, [(0, len(text))], 1 / len(request.chunks)) for i, text in enumerate(request.chunks)]
 
     report = Report(

@@ -69,8 +69,7 @@ class Renderer:
                 shown.append(built[2])
         if self._with_note:
             self._add_note(excerpts, shown)
-        text = SEPARATOR.join(shown)
-        return Draft(excerpts, text, context.count(text) if shown else 0)
+        return Draft(excerpts, SEPARATOR.join(shown), context.count.joined(shown))
 
     def _add_note(self, excerpts: list[Excerpt], shown: list[str]) -> None:
         """After the last prose: pinned text is never touched, and data and code must still parse."""

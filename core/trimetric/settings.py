@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, 
 
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
 from trimetric.router.profiles import ProfileName
-from trimetric.text.tokens import DEFAULT_ENCODING, load_tokenizer
+from trimetric.text.tokens import load_tokenizer
 
 
 def _plain_int(value: object) -> object:
@@ -27,7 +27,7 @@ class Settings(BaseModel):
     """A ceiling that is never exceeded. With no `ratio` it is also the target."""
     ratio: Ratio | Literal["auto"] | None = None
     """The share to keep, which the guard may raise. `"auto"` leaves it to the router and the policy."""
-    tokenizer: str | Callable[[str], int] = DEFAULT_ENCODING
+    tokenizer: str | Callable[[str], int] = "cl100k_base"
     """A tiktoken encoding, a Hugging Face model or folder, or a function that counts."""
     content_type: ContentType = "rag_context"
     policy: Policy | None = None

@@ -58,7 +58,7 @@ def _damage(context: Context, excerpt: Excerpt, kept: Flags) -> list[tuple[str, 
         (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(context, unit, spans))
     ]
     for unit in held:
-        if not held.issuperset(context.needs(unit)):
+        if unit in context.needs and not held.issuperset(context.needs[unit]):
             damage.append(("meaning" if context.kinds[unit] in PROSE + Kind.ITEM else "structure", [unit]))
     for heading in set(context.headings[sorted(held)].tolist()) - held - {NO_UNIT}:
         if has_qualifier(context.text(heading)):

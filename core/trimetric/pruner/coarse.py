@@ -8,13 +8,13 @@ from trimetric.text.languages import has_qualifier
 from trimetric.text.units import JSON, NO_UNIT, PROSE
 
 _MAX_MISSES = 24  # bundles that proved too large before a pass gives up
-_SMALL_ROOM = 12  # tokens; the fine pass spends these better than the first scrap that fits
+_SMALL_ROOM = 24  # tokens; the fine pass spends these better than the first scrap that fits
 _REFILLS = 4
 _ESTIMATE_ERROR = 16  # tokens; closer to the limit than this, only the real count decides
 
 
 def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
-    """Fill the selection. The draft that comes back is within the target."""
+    """Fill the selection to near the target, on either side of it."""
     order: list[int] = ranking.order.tolist()
     room = target - selection.context.source.pinned_tokens
     if order:
@@ -23,9 +23,13 @@ def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
     draft = selection.render()
     for _ in range(_REFILLS):
         room = target - draft.tokens
-        if 0 <= room < _SMALL_ROOM or not (_fill(selection, order[1:], _shed(selection, room)) or room < 0):
+        if abs(room) < _SMALL_ROOM or not (_fill(selection, order[1:], _shed(selection, room)) or room < 0):
             break
         draft = selection.render()
+    return draft
+
+
+def shed_to_fit(selection: Selection, draft: Draft, target: int) -> Draft:
     while draft.tokens > target:
         _shed(selection, target - draft.tokens)
         draft = selection.render()

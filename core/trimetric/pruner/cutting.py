@@ -8,11 +8,11 @@ import numpy as np
 from trimetric.context import Context
 from trimetric.scorer.matches import Matches
 from trimetric.text.cuts import Scopes, segments
-from trimetric.text.languages import has_qualifier, is_listed_language
+from trimetric.text.languages import is_listed_language
 from trimetric.text.protected import Span
 from trimetric.text.units import PROSE, Kind
 
-_MIN_HEAD_WORDS = 3
+_MIN_HEAD_PARTS = 2
 _LANGUAGE_SAMPLE = 300  # characters on each side of the sentence
 _FOLLOWING_BONUS = 2  # an answer tends to follow the words that match, so a window leans that way
 
@@ -27,14 +27,13 @@ def may_cut(context: Context, unit: int) -> bool:
 
 
 def heads(context: Context, unit: int, keep_names: bool) -> list[Span]:
-    """The openings that can stand for a filler sentence, shortest first."""
+    """The openings that can stand for a marginal sentence, shortest first."""
     text, start = context.text(unit), context.starts[unit]
-    if context.needs(unit) or has_qualifier(text) or not may_cut(context, unit):
+    is_tied = any(unit in context.needs.get(other, ()) for other in context.needs.get(unit, ()))
+    if is_tied or context.kinds[unit] == Kind.HEADING or not may_cut(context, unit):
         return []
-    parts = segments(text, context.protect, keep_names)[:-1]
-    return [
-        (start, start + end) for _, end in parts if text.count(" ", 0, end) >= _MIN_HEAD_WORDS - 1 or " " not in text
-    ]
+    scopes, parts = Scopes(text), segments(text, context.protect, keep_names)
+    return [(start, start + end) for _, end in parts[_MIN_HEAD_PARTS - 1 : -1] if scopes.allow(0, end)]
 
 
 def best_part(context: Context, matches: Matches, unit: int, tokens: int) -> Span | None:

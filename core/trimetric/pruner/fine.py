@@ -2,16 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import combinations, islice
 
+from trimetric.pruner.coarse import shed_to_fit
 from trimetric.pruner.cutting import heads
 from trimetric.pruner.ranking import Ranking
 from trimetric.pruner.selection import Selection
 from trimetric.render import Draft
+from trimetric.text.protected import Span
 
 _EXCHANGES = 8
-_CUTS = 16
-_OUTGOING, _INCOMING = 8, 24  # the units on each side of the margin that an exchange may use
+_CUTS = 32
+_OUTGOING, _INCOMING = 6, 18  # the units on each side of the margin that an exchange may use
 _NEAR_EQUAL = 0.03  # the share of the evidence that exactness may cost, or else
 _NEAR_EQUAL_SHARE = 0.35  # this share of the units given up
 
@@ -27,18 +30,17 @@ def land(selection: Selection, ranking: Ranking, draft: Draft, target: int, keep
         if draft.tokens == target or not _exchange(selection, ranking, target - draft.tokens, tried):
             break
         draft = selection.render()
-        if best.tokens < draft.tokens <= target:
+        if draft.tokens <= target and not draft.tokens <= best.tokens <= target:
             best, best_picks = draft, dict(selection.picks)
     if best.tokens == target:
         return best
-    for unit in selection.picks.keys() - best_picks.keys():
-        selection.remove(unit)
-    for unit in sorted(best_picks.keys() - selection.picks.keys()):
-        selection.add(unit, best_picks[unit])
+    selection.restore(best_picks)
+    best = shed_to_fit(selection, best, target)
+    whole_tokens = best.tokens
     for draft in islice(_cut_drafts(selection, ranking, target, target - best.tokens, keep_names), _CUTS):
         if draft.tokens == target:
             return draft
-        if best.tokens + 3 < draft.tokens < target:  # a cut has to earn its place
+        if whole_tokens + 3 < target and best.tokens < draft.tokens < target:  # a cut has to earn its place
             best = draft
     return best
 
@@ -91,40 +93,40 @@ def _merged(group: tuple[tuple[int, float, Group], ...]) -> tuple[int, float, Gr
 
 
 def _cut_drafts(selection: Selection, ranking: Ranking, target: int, room: int, keep_names: bool) -> Iterator[Draft]:
-    """Drafts in which the opening of one more sentence fills the room, if need be in place of a weak one."""
-    context = selection.context
+    """Drafts in which a marginal sentence keeps only its opening, beside at most one other change."""
+    context, evidence = selection.context, ranking.scores.evidence
     outgoing, incoming = _margin(selection, ranking)
-    weak = [unit for unit in outgoing if ranking.scores.evidence[unit] <= 3 * _NEAR_EQUAL]
-    openings: dict[int, list[tuple[int, int]]] = {}
-    for given in [None, *weak]:
-        freed = 0 if given is None else selection.remove(given)
-        for unit in incoming:
-            if selection.kept[unit]:
-                continue
-            allowance = room + freed - (selection.add(unit) - context.costs[unit]) - 1
-            if allowance > 1:
-                spans = openings[unit] = openings[unit] if unit in openings else heads(context, unit, keep_names)
-                yield from _try_heads(selection, unit, spans, allowance, target)
-            selection.remove(unit)
-        if given is not None:
-            selection.add(given)
+    weak = [unit for unit in outgoing if evidence[unit] <= max(3 * _NEAR_EQUAL, 1.5 / context.size)]
+    openings = cache(partial(heads, context, keep_names=keep_names))
+    changes: list[tuple[int | None, int]] = [(None, unit) for unit in incoming]
+    changes += [(added, unit) for unit in weak for added in incoming[:_OUTGOING]]
+    changes += [(removed, unit) for removed in weak for unit in incoming]
+    picks = dict(selection.picks)
+    for other, unit in changes:
+        if spans := openings(unit):
+            spare = room
+            if other is not None:
+                spare += selection.remove(other) if other in picks else -selection.add(other)
+            spare -= 0 if unit in picks else selection.add(unit)
+            if spare < 0 and not selection.is_needed(unit):
+                yield from _try_heads(selection, unit, spans, context.costs[unit] + spare - 1, target)
+            selection.restore(picks)
 
 
-def _try_heads(
-    selection: Selection, unit: int, spans: list[tuple[int, int]], allowance: int, target: int
-) -> Iterator[Draft]:
+def _try_heads(selection: Selection, unit: int, spans: list[Span], allowance: int, target: int) -> Iterator[Draft]:
     context = selection.context
     text = context.request.chunks[context.chunk_of[unit]]
 
-    def cost(span: tuple[int, int]) -> int:
+    def cost(span: Span) -> int:
         return context.count(" " + text[span[0] : span[1]])
 
     previous = 0
     for _ in range(2):  # the second try corrects the estimate by the first one's real count
         fitting = bisect_right(spans, allowance, key=cost)
         if fitting in (0, previous):
-            return
+            break
         selection.cut(unit, [spans[fitting - 1]])
         draft = selection.render()
         yield draft
         allowance, previous = cost(spans[fitting - 1]) + target - draft.tokens, fitting
+    selection.uncut(unit)

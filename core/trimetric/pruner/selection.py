@@ -22,9 +22,14 @@ class Selection:
 
     def bundle(self, unit: int, with_headings: bool = True) -> list[int]:
         """The unit and everything that must come with it."""
+        needs, headings = self.context.needs, self._headings
+        if unit not in needs and with_headings:
+            heading = headings[unit]
+            if heading == NO_UNIT or (heading not in needs and headings[heading] == NO_UNIT):
+                return [unit] if heading == NO_UNIT else [unit, heading]
         bundle, seen = [unit], {unit, NO_UNIT}
         for member in bundle:
-            for needed in (*self.context.needs(member), self._headings[member] if with_headings else NO_UNIT):
+            for needed in (*needs.get(member, ()), headings[member] if with_headings else NO_UNIT):
                 if needed not in seen:
                     seen.add(needed)
                     bundle.append(needed)
@@ -37,21 +42,37 @@ class Selection:
 
     def remove(self, unit: int) -> int:
         """Take back a pick, and return the estimated tokens that this frees."""
-        self.parts.pop(unit, None)
+        self.uncut(unit)
         return self._hold(self.picks.pop(unit), -1)
 
     def price(self, unit: int) -> int:
         """What picking the unit would add, or what taking it back would free."""
         bundle, step = (self.picks[unit], -1) if unit in self.picks else (self.bundle(unit), 1)
-        if len(bundle) == 1:
-            return self._marginal_cost(unit) if self._holds[unit] == (step < 0) else 0
+        changing = [member for member in bundle if self._holds[member] == (step < 0)]
+        if len(changing) < 2:
+            return self._marginal_cost(changing[0]) if changing else 0
         tokens = self._hold(bundle, step)
         self._hold(bundle, -step)
         return tokens
 
+    def restore(self, picks: dict[int, list[int]]) -> None:
+        for unit in self.picks.keys() - picks.keys():
+            self.remove(unit)
+        for unit in picks.keys() - self.picks.keys():
+            self.add(unit, picks[unit])
+        self.picks = dict(picks)
+
     def cut(self, unit: int, spans: list[Span]) -> None:
         self.parts[unit] = spans
         self.kept[unit] = CUT
+
+    def uncut(self, unit: int) -> None:
+        if self.parts.pop(unit, None):
+            self.kept[unit] = WHOLE
+
+    def is_needed(self, unit: int) -> bool:
+        """Whether another pick depends on this one."""
+        return self._holds[unit] > 1
 
     def render(self) -> Draft:
         return self._renderer.render(self.kept, self.parts, self.placeholders)

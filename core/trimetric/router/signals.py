@@ -6,11 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from trimetric.text.words import IDEOGRAPH, IDEOGRAPHS, SYLLABIC, SYLLABICS, Hashes, Words, read_words
+from trimetric.text.words import IDEOGRAPH, IDEOGRAPHS, LETTER, SYLLABIC, SYLLABICS, Hashes, Words, read_words
 
 # The paper publishes no keyword list. Ours: these words, and any word with one of these symbols.
 KEYWORDS = "def elif lambda const var func fn struct enum typedef bool int async await printf println null nullptr"
-_SYMBOLIC = re.compile(r"[{}<>=\\|^_`~∑∏∫√≤≥≠≈∈∂∇]\S*")
+_SYMBOLS = "{}<>=\\|^_`~∑∏∫√≤≥≠≈∈∂∇"
+_SYMBOLIC = re.compile(f"[{re.escape(_SYMBOLS)}]\\S*")
 _UNSPACED_RUN = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
 _CHARACTERS_PER_WORD = {IDEOGRAPH: 1.6, SYLLABIC: 4.5}
 
@@ -26,32 +27,39 @@ class Signals:
 class Tally:
     """One chunk's part of the signals."""
 
-    words: float
-    keywords: int
-    types: Hashes
-    tokens: int
+    words: Words
+    length: float  # words between blanks, or an estimate for scripts that have none
+    symbolic: int
 
     @property
     def nbytes(self) -> int:
-        return self.types.nbytes + 300
+        return self.words.nbytes
 
 
-def tally(text: str, words: Words) -> Tally:
-    scripts = np.bincount(words.scripts, minlength=SYLLABIC + 1).tolist()
-    unspaced = sum(scripts[script] / length for script, length in _CHARACTERS_PER_WORD.items())
-    spaced = _UNSPACED_RUN.sub(" ", text) if unspaced else text
-    hashes = np.sort(words.hashes)
-    keywords = (hashes.searchsorted(_keywords(), "right") - hashes.searchsorted(_keywords())).sum()
-    return Tally(len(spaced.split()) + unspaced, len(_SYMBOLIC.findall(text)) + int(keywords), hashes, len(words))
+def tally(text: str) -> Tally:
+    words, unspaced, spaced = read_words(text), 0.0, text
+    if not text.isascii() and words.scripts.max(initial=0) > LETTER:
+        unspaced = sum(
+            np.count_nonzero(words.scripts == script) / size for script, size in _CHARACTERS_PER_WORD.items()
+        )
+        spaced = _UNSPACED_RUN.sub(" ", text)
+    has_symbols = any(map(text.__contains__, _SYMBOLS))
+    return Tally(words, _between_blanks(spaced) + unspaced, len(_SYMBOLIC.findall(text)) if has_symbols else 0)
 
 
 def measure_signals(tallies: list[Tally]) -> Signals:
-    words, tokens = round(sum(each.words for each in tallies)), sum(each.tokens for each in tallies)
-    if not (words and tokens):
-        return Signals(words, 0.0, 0.0)
-    hashes = np.sort(np.concatenate([each.types for each in tallies]))
-    types = 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
-    return Signals(words, min(sum(each.keywords for each in tallies) / words, 1.0), types / tokens)
+    length = round(sum(each.length for each in tallies))
+    if not any(len(each.words) for each in tallies):
+        return Signals(length, 0.0, 0.0)
+    hashes = np.sort(np.concatenate([each.words.hashes for each in tallies]))
+    keywords = int((hashes.searchsorted(_keywords(), "right") - hashes.searchsorted(_keywords())).sum())
+    density = (keywords + sum(each.symbolic for each in tallies)) / max(length, 1)
+    return Signals(length, min(density, 1.0), (1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))) / len(hashes))
+
+
+def _between_blanks(text: str) -> int:
+    blank = np.frombuffer(f" {text}".encode(errors="replace"), np.uint8) <= ord(" ")
+    return int(np.count_nonzero(blank[:-1] > blank[1:]))
 
 
 @cache

@@ -8,8 +8,8 @@ from os.path import commonprefix
 
 import Stemmer
 
+from trimetric.text import cl100k
 from trimetric.text.languages import stop_words_among
-from trimetric.text.tokens import DEFAULT_ENCODING, tiktoken_encoding
 from trimetric.text.words import CAPITAL, DIGIT, LETTER, LOWER, ROOT_LENGTH, read_words
 
 _MAX_QUERY = 4000  # characters; a longer query is read at both ends, where its question stands
@@ -108,7 +108,7 @@ def _terms(query: str) -> list[Term]:
 
 def _rarity(word: str) -> float:
     """From 0 to 1, in language at large. A BPE vocabulary is numbered from frequent to rare, so it is a word list."""
-    first, *rest = tiktoken_encoding(DEFAULT_ENCODING).encode_ordinary(" " + word)
+    first, *rest = cl100k.simplified().encode_ordinary(" " + word)
     return 1.0 if rest else math.sqrt(math.log(max(first, 300) / 100, 1000))
 
 

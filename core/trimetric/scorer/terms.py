@@ -3,27 +3,36 @@
 import numpy as np
 
 from trimetric.context import Context
-from trimetric.text.words import Floats
+from trimetric.text.words import Floats, Hashes, Ints
 
 
 class TermSpace:
     def __init__(self, context: Context) -> None:
         self._size = context.size
         self._units = context.word_units
-        _, self.terms, self.counts = np.unique(context.words.roots, return_inverse=True, return_counts=True)
+        self.terms = _numbered(context.words.roots)
+        self.counts = np.bincount(self.terms)
         self.rarity: Floats = np.log1p(context.size / self.counts) / np.log1p(context.size)
         self.lengths: Floats = np.bincount(self._units, minlength=self._size) + 1.0
 
-    def per_unit(self, word_values: Floats) -> Floats:
-        return np.bincount(self._units, word_values, self._size).astype(np.float64, copy=False)
-
-    def per_term(self, word_values: Floats) -> Floats:
-        return np.bincount(self.terms, word_values, len(self.counts)).astype(np.float64, copy=False)
+    def tally(self, words: Ints) -> Ints:
+        """How many of these words each unit has."""
+        return np.bincount(self._units[words], minlength=self._size)
 
     def total(self, term_values: Floats) -> Floats:
         """Each unit's sum over its words."""
-        return self.per_unit(term_values.take(self.terms))
+        return np.bincount(self._units, term_values.take(self.terms), self._size).astype(np.float64, copy=False)
 
     def centrality(self) -> Floats:
         """How much of a unit is about what recurs: terms that are repeated but not everywhere."""
         return self.total(np.log(self.counts) * self.rarity**2) / np.sqrt(self.lengths)
+
+
+def _numbered(hashes: Hashes) -> Ints:
+    """Equal hashes get equal numbers, from 0. Sorting each with its position in its low bits beats `np.unique`."""
+    bits = np.uint64(len(hashes).bit_length())
+    packed = np.sort(hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64))
+    values = packed >> bits
+    numbers = np.zeros(len(hashes), np.intp)
+    numbers[(packed - (values << bits)).view(np.intp)[1:]] = (values[1:] != values[:-1]).cumsum()
+    return numbers

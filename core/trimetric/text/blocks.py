@@ -52,6 +52,8 @@ class _Splitter:
 
     def _reader(self, index: int) -> Reader | None:
         units, lines, row = self.units, self.lines, self.lines.rows[index]
+        if row[-1] == "." and row[:3].istitle() and ":" not in row[:64]:  # most lines; none of the rest applies
+            return None
         start = _BLOCK_START.match(row)
         block = start.lastgroup if start else None
         if start and block == "heading" and len(row) <= _MAX_HEADING:

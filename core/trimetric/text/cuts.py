@@ -6,7 +6,7 @@ from trimetric.text.languages import CONDITION, NEGATION
 from trimetric.text.protected import Patterns, Span, protected_spans
 from trimetric.text.words import IDEOGRAPHS
 
-_BREAK = re.compile(f"\\s+|(?<=[，、；：])(?=[{IDEOGRAPHS}])")
+_BREAK = re.compile(f"\\s+|(?<=[，、；：的了])(?=[{IDEOGRAPHS}])")
 _REACH = 160  # characters, some 25 words: how far a negation or a condition is taken to govern
 _EXCEPTION = re.compile(r"\b(?:unless|except|provided that)\b", re.IGNORECASE)  # these govern from any distance
 

@@ -128,20 +128,30 @@ _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel sig
 _CHARACTERS_PER_MARKER = 120  # running text in a listed language has a marker several times as often
 
 
-def _any_of(lists: Iterable[str], *patterns: str) -> re.Pattern[str]:
-    """Matches whole words, or anywhere in scripts without spaces."""
-    phrases = sorted({phrase for words in lists for phrase in words.split()}, key=lambda phrase: (-len(phrase), phrase))
-    spaced = "|".join(phrase.replace("_", r"\s+") for phrase in phrases if not _UNSPACED.match(phrase))
-    unspaced = [phrase for phrase in phrases if _UNSPACED.match(phrase)]
-    whole_words = f"(?<!{_WORD_CHARACTER})(?:{spaced})(?!{_WORD_CHARACTER})"
-    return re.compile("|".join([whole_words, *unspaced, *patterns]), re.IGNORECASE)
+def _any_of(lists: Iterable[str]) -> str:
+    """A pattern for whole words in any case, or for any place in a script without spaces.
+
+    It branches on the first letter, which Python's engine tests many times faster than it ignores case.
+    """
+    tails: dict[str, list[str]] = {}
+    for phrase in sorted({phrase for words in lists for phrase in words.split()}, key=lambda each: (-len(each), each)):
+        tails.setdefault(phrase[0], []).append(phrase[1:].replace("_", r"\s+"))
+    return "|".join(
+        f"{letter}(?:{'|'.join(endings)})"
+        if _UNSPACED.match(letter)
+        else f"{letter}(?<!{_WORD_CHARACTER}.)(?i:{'|'.join(endings)})(?!{_WORD_CHARACTER})"
+        for first, endings in tails.items()
+        for letter in sorted({first, first.upper()})
+    )
 
 
-NEGATION = _any_of((language.negations for language in LANGUAGES), r"n['’]t\b", r"\bn['’]")
-CONDITION = _any_of(language.conditions for language in LANGUAGES)
-EXCEPTION_OPENER = _any_of(language.exceptions for language in LANGUAGES)
-PRONOUN_OPENER = _any_of(language.pronouns for language in LANGUAGES)
-_MARKER = _any_of(language.markers for language in LANGUAGES)
+NEGATION = re.compile(_any_of(language.negations for language in LANGUAGES) + r"|n['’]t\b|N['’]T\b|n(?<!\w.)['’]")
+CONDITION = re.compile(_any_of(language.conditions for language in LANGUAGES))
+DEPENDENT_OPENER = re.compile(
+    f"[\"'“‘(*_]{{0,3}}+(?:(?P<exception>{_any_of(language.exceptions for language in LANGUAGES)})"
+    f"|{_any_of(language.pronouns for language in LANGUAGES)})"
+)
+_MARKER = re.compile(_any_of(language.markers for language in LANGUAGES))
 
 
 def has_qualifier(text: str) -> bool:

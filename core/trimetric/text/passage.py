@@ -2,13 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from trimetric.text.blocks import split_units
 from trimetric.text.protected import Patterns, find_spans
-from trimetric.text.tokens import SEPARATOR, Count
+from trimetric.text.tokens import Counter
 from trimetric.text.units import Units
 from trimetric.text.words import Ints, Words
 
@@ -18,7 +19,7 @@ _BYTES_PER_UNIT = 250
 @dataclass(frozen=True, slots=True)
 class Passage:
     units: Units
-    costs: list[int]  # tokens per unit, with the white space that travels with it
+    costs: list[int]  # estimated tokens per unit, with the white space that travels with it
     word_units: Ints  # the unit of each word
     protected: list[int]  # the units that hold a match of the user's patterns
     characters: int
@@ -28,15 +29,17 @@ class Passage:
         return 2 * self.characters + _BYTES_PER_UNIT * (len(self.units) + 4) + self.word_units.nbytes
 
 
-def read_passage(text: str, words: Words, count: Count, protect: Patterns) -> Passage:
+def read_passage(text: str, words: Words, count: Counter, protect: Patterns) -> Passage:
     units = split_units(text)
     protected = _tie_protected(units, text, protect) if protect else []
-    # Cutting where tokenizers do, after a line break but before a space, makes the costs add up to the whole.
-    cuts = [text.rfind("\n", end, start) + 1 or end for end, start in zip(units.ends, units.starts[1:], strict=False)]
-    separated = text + SEPARATOR
-    costs = [count(separated[start:end]) for start, end in pairwise([0, *cuts, len(separated)])] if units else []
+    costs = count.estimate(text, [0, *map(partial(_cut, text), units.ends, units.starts[1:])]) if units else []
     word_units = np.searchsorted(units.starts[1:], words.offsets, "right")
     return Passage(units, costs, word_units, protected, len(text))
+
+
+def _cut(text: str, end: int, next_start: int) -> int:
+    """Where tokenizers cut too: after a line break, but before a space."""
+    return text.rfind("\n", end, next_start) + 1 or end
 
 
 def _tie_protected(units: Units, text: str, protect: Patterns) -> list[int]:

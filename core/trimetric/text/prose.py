@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from trimetric.text.lines import Lines
-from trimetric.text.protected import Span
 from trimetric.text.sentences import CLOSERS, STOPS, add_sentences
 from trimetric.text.units import NO_UNIT, Kind, Units
 
@@ -17,7 +16,7 @@ _DANGLING = re.compile(r"(?:[,-]|\b(?:the|an?|of|in|to|for|by|with|and|or|not|no
 
 def add_prose(units: Units, lines: Lines, first: int, stop: int, outer_heading: int) -> None:
     """Add the plain lines from `first` to `stop`. A title among them nests under `outer_heading`."""
-    paragraphs = [(start, lines.text[start:end]) for start, end in _paragraph_spans(lines, first, stop)]
+    paragraphs = list(_paragraphs(lines, first, stop))
     bare = [len(text) <= _MAX_TITLE and not _ends_sentence(text) for _, text in paragraphs]
     lead_in = NO_UNIT
     for index, (start, text) in enumerate(paragraphs):
@@ -51,33 +50,38 @@ def _ends_sentence(text: str) -> bool:
     return text.rstrip(CLOSERS)[-1:] in STOPS
 
 
-def _paragraph_spans(lines: Lines, first: int, stop: int) -> Iterator[Span]:
-    while (first := lines.next_filled(first)) < stop:
+def _paragraphs(lines: Lines, first: int, stop: int) -> Iterator[tuple[int, str]]:
+    """Each paragraph's offset and text."""
+    rows = lines.rows
+    while first < stop:
         last = first + 1
-        while last < stop and lines.rows[last]:
-            last += 1
-        opening = first
-        for index, wrapped in enumerate([*_wraps(lines.rows[first:last]), False], first):
-            if not wrapped:
-                yield lines.end(opening) - len(lines.rows[opening].lstrip()), lines.end(index)
-                opening = index + 1
+        if rows[first]:
+            while last < stop and rows[last]:
+                last += 1
+            wraps = _wraps(rows[first:last]) if last - first > 1 else [False]
+            for index, wrapped in enumerate(wraps, first):
+                if not wrapped:
+                    text = (
+                        rows[first] if index == first else lines.text[lines.starts[first] : lines.end(index)]
+                    ).lstrip()
+                    yield lines.end(index) - len(text), text
+                    first = index + 1
         first = last
 
 
 def _wraps(rows: list[str]) -> list[bool]:
-    """For each line break in a block, whether it only wraps the text."""
-    if len(rows) == 1:
-        return []
+    """For each line of a block, whether the break after it only wraps the text."""
     width = max(map(len, rows))
-    pairs = list(pairwise(rows))
-    certain = [_breaks_mid_sentence(row, following.lstrip(), width) for row, following in pairs]
-    if width > _MAX_WRAP or sum(certain) * 4 < len(pairs):
-        return certain
-    return [sure or len(row) > 0.7 * width for sure, (row, _) in zip(certain, pairs, strict=True)]
+    wraps = [
+        len(row) >= _MIN_WRAP and _breaks_mid_sentence(row, after.lstrip(), width) for row, after in pairwise(rows)
+    ]
+    if width <= _MAX_WRAP and sum(wraps) * 4 >= len(wraps):
+        wraps = [certain or len(row) > 0.7 * width for certain, row in zip(wraps, rows, strict=False)]
+    return [*wraps, False]
 
 
 def _breaks_mid_sentence(row: str, following: str, width: int) -> bool:
-    if len(row) < _MIN_WRAP or _ends_sentence(row):
+    if _ends_sentence(row):
         return False
     if _DANGLING.search(row, len(row) - 6):
         return True

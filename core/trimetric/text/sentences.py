@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 import sentencex
 
-from trimetric.text.languages import CONDITION, EXCEPTION_OPENER, NEGATION, PRONOUN_OPENER
+from trimetric.text.languages import CONDITION, DEPENDENT_OPENER, NEGATION
 from trimetric.text.protected import MONTH, OPAQUE, Span, find_spans, protected_spans
 from trimetric.text.units import NO_UNIT, Kind, Units
 from trimetric.text.words import IDEOGRAPHS, SYLLABICS
@@ -20,14 +21,14 @@ _PIECE_BYTES = 80  # before a break is looked for; it comes within twice as many
 _NEGATION_REACH = 40  # characters after a negation in which no break falls
 _MAX_CHAINED = 2  # a longer chain of ties would make the whole text one unit
 
-# An abbreviation before a number ("Rm. 12", "gem. § 4"), an ordinal date ("3. März"), or a bare list number.
-_FALSE_STOP = re.compile(
-    rf"(?<=\.)(?:(?<!\w{{5}}\.)(?<=[^\W\d]\.)\s+[\d§]|(?<=\d\.)(?<!\d{{3}}\.)\s+(?=[A-Z])(?i:{MONTH}))"
+# What parts two sentences, unless it follows an abbreviation before a number ("Rm. 12") or an ordinal ("3. März").
+_GAP = re.compile(
+    rf"""(?! (?<=[^\W\d]\.)(?<!\w{{5}}\.) \s++[\d§] | (?<=\d\.)(?<!\d{{3}}\.) \s++(?=[A-Z])(?i:{MONTH}) )
+         (?: \s++ | (?<=[。！？」』”>]) ) (?=\S)""",
+    re.VERBOSE,
 )
 _NUMBERING = re.compile(r"[\W\d]{1,12}|[A-Za-z]\.")
-_MAY_BE_OPAQUE = re.compile(r"[`$\\<\]]")
 _BLOCK_TAG_END = re.compile(r"</(?:p|li|tr|div|h[1-6]|dd|blockquote)>|<br ?/?>")
-_UNSPACED_STOPS = "。！？」』”>"
 _PAUSES = (
     re.compile(r"(?:[;；]|\},)\s*"),
     re.compile(rf"[,:]\s+|[，、]|(?<=[{SYLLABICS}])\s+(?=[{SYLLABICS}])|\s(?=(?:and|so|um|uh|okay|then|you know)\s)"),
@@ -38,19 +39,19 @@ _PAUSES = (
 
 def add_sentences(units: Units, paragraph: str, offset: int) -> None:
     """Add the units of a stripped paragraph that starts at `offset` in its chunk."""
-    subject = len(units) - 1 if units.kinds and units.kinds[-1] in (Kind.SENTENCE, Kind.HEADING) else NO_UNIT
+    subject = len(units.kinds) - 1 if units.kinds and units.kinds[-1] in (Kind.SENTENCE, Kind.HEADING) else NO_UNIT
     while subject in units.needs and min(units.needs[subject]) < subject:
         subject = min(units.needs[subject])
     for start, end in _sentence_spans(paragraph):
-        if end - start > _MAX_UNPUNCTUATED // 4 and _runs_on(paragraph[start:end]):
+        if (paragraph[end - 1] != "." or end - start > _MAX_SENTENCE // 3) and _runs_on(paragraph[start:end]):
             _add_pieces(units, paragraph[start:end], offset + start)
             subject = NO_UNIT
             continue
         unit = units.add(offset + start, offset + end, Kind.SENTENCE)
-        opening = paragraph[start : start + 24].lstrip("\"'“‘(*_")
-        if unit and units.kinds[unit - 1] != Kind.CLOSE and EXCEPTION_OPENER.match(opening):
+        opener = DEPENDENT_OPENER.match(paragraph, start)
+        if opener and opener.lastgroup == "exception" and unit and units.kinds[unit - 1] != Kind.CLOSE:
             _tie(units, unit - 1, unit)
-        elif subject != NO_UNIT and PRONOUN_OPENER.match(opening):
+        elif opener and subject != NO_UNIT:
             units.require(unit, subject)
         else:
             subject = unit
@@ -62,30 +63,23 @@ def _tie(units: Units, claim: int, limit: int) -> None:
         units.bind(claim, limit)
 
 
-def _sentence_spans(paragraph: str) -> Iterator[Span]:
-    ends = [sentence["end_index"] for sentence in sentencex.get_sentence_boundaries("en", paragraph)]
-    opaque = None
-    if _MAY_BE_OPAQUE.search(paragraph):
+def _sentence_spans(paragraph: str) -> list[Span]:
+    ends = list(accumulate(map(len, sentencex.segment("en", paragraph)[:-1])))
+    if "<" in paragraph or "$" in paragraph or "`" in paragraph or "\\" in paragraph or "](" in paragraph:
         opaque = find_spans(paragraph, [OPAQUE])
         ends = sorted(ends + [tag.end() for tag in _BLOCK_TAG_END.finditer(paragraph)])
-    start, length = 0, len(paragraph)
+        ends = [end for end in ends if not opaque.splits(end)]
+    spans, start = [], 0
     for following in ends:
         end = following
         while end > start and paragraph[end - 1].isspace():
             end -= 1
-        while following < length and paragraph[following].isspace():
-            following += 1
-        if (
-            end > start
-            and following < length
-            and (following > end or paragraph[end - 1] in _UNSPACED_STOPS)
-            and not _FALSE_STOP.match(paragraph, end)
-            and not (opaque and opaque.splits(end))
-            and not (end - start < 13 and _NUMBERING.fullmatch(paragraph, start, end))
-        ):
-            yield start, end
-            start = following
-    yield start, length
+        gap = _GAP.match(paragraph, end)
+        if gap and end > start and not (end - start < 13 and _NUMBERING.fullmatch(paragraph, start, end)):
+            spans.append((start, end))
+            start = gap.end()
+    spans.append((start, len(paragraph)))
+    return spans
 
 
 def _runs_on(sentence: str) -> bool:

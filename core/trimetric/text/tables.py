@@ -15,14 +15,14 @@ _MAX_HEADER_WORDS = 6  # per cell, on average; a line of prose with commas has m
 def table_rows(lines: Lines, index: int) -> list[tuple[int, int]]:
     """The line ranges of the header and rows of a table that starts here, if one does."""
     header, following = lines.rows[index], lines.at(index + 1)
-    if "|" in header and "|" in following and _RULE.fullmatch(following):
+    following = following or lines.at(index + 2)  # a spreadsheet may leave an empty row under the header
+    if "|" in header and "|" in following and _RULE.fullmatch(lines.at(index + 1)):
         stop = index + 2
         while "|" in lines.at(stop):
             stop += 1
         return [(index, index + 2), *((row, row + 1) for row in range(index + 2, stop))]
-    if header.endswith((".", ":")):
+    if not following or header.endswith((".", ":")):
         return []
-    following = following or lines.at(index + 2)
     for delimiter in _DELIMITERS:
         if delimiter in header and delimiter in following and (rows := _delimited_rows(lines, index, delimiter)):
             return rows

@@ -1,0 +1,33 @@
+"""The `trimetric` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from trimetric.cli import compress
+from trimetric.cli.terminal import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="trimetric", description="Fit text into a token budget.")
+    commands = parser.add_subparsers(title="commands", required=True)
+    compress.add_arguments(commands.add_parser("compress", help=compress.__doc__, description=compress.__doc__))
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has what it wants
+        sys.stdout = None
+    except (OSError, ValueError, ImportError) as error:
+        print(f"trimetric: error: {printable(_describe(error))}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    message = first["msg"].removeprefix("Value error, ")
+    return f"--{str(first['loc'][0]).replace('_', '-')}: {message}" if first["loc"] else message
