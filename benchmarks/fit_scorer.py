@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -55,7 +56,29 @@ def layouts(row: Row, longer: Row, generator: random.Random) -> list[Row]:
         generator.shuffle(chunks)
         return [replace(row, documents=chunks)]
     untitled = [text.partition("\n")[2] or text for text in row.documents]
-    return [longer, replace(row, documents=untitled if generator.random() < 0.6 else ["\n\n".join(untitled)])]
+    return [
+        longer,
+        *lookalikes(row, generator),
+        replace(row, documents=untitled if generator.random() < 0.6 else ["\n\n".join(untitled)]),
+    ]
+
+
+def lookalikes(row: Row, generator: random.Random) -> list[Row]:
+    """The answer's passage among copies that differ in one query word, as in a catalogue or an FAQ."""
+    answer = row.evidence[0][0]
+    passage = next((text for text in row.documents if answer in text), "").rpartition("\n")[2]
+    sentence = next((text for text in passage.split(". ") if answer in text), "")
+    keys = [word for word in re.findall(r"\w{4,}", sentence) if word.lower() in row.query.lower().split()]
+    others = sorted(set(re.findall(r"\w{4,}", " ".join(row.documents))) - set(keys))
+    if len(row.evidence[0]) > 1 or not keys or generator.random() < 0.5:
+        return []
+    original, key = generator.choice([passage, sentence + "."]), generator.choice(keys)
+    copies = [
+        re.sub(key, generator.choice(others), original.replace(answer, generator.choice(others)), flags=re.IGNORECASE)
+        for _ in range(generator.randint(5, 30))
+    ]
+    copies.insert(generator.randrange(len(copies)), original)
+    return [replace(row, documents=copies)]
 
 
 def evidence_units(context: Context, row: Row) -> list[list[int]]:

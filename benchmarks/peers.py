@@ -30,8 +30,12 @@ def cut_to(text: str, budget: int) -> str:
     return ENCODING.decode(ENCODING.encode_ordinary(text)[:budget])
 
 
+def uncompressed(task: Task) -> str:
+    return "\n\n".join(task.documents)
+
+
 def truncate(task: Task) -> str:
-    return cut_to("\n\n".join(task.documents), task.budget)
+    return cut_to(uncompressed(task), task.budget)
 
 
 def bm25(task: Task) -> str:

@@ -11,9 +11,67 @@ from benchmarks.tables import print_table
 from trimetric import Compressor
 
 TRIALS = 100
-FIRST = "Ana Bo Chen Dara Eli Farid Gus Hana Ivo Jo Kemi Lars Mei Noor Omar Pia Quin Rosa Sven Tariq José Zoë".split()
-LAST = "Abara Brandt Costa Dubois Endo Fox Gill Haas Ito Joshi Kaya Lund Müller Novak Okoro Park Reyes Shah".split()
-WORDS = "order customer refund parcel delay invoice address courier status payment item stock note total email".split()
+FIRST = [
+    "Ana",
+    "Bo",
+    "Chen",
+    "Dara",
+    "Eli",
+    "Farid",
+    "Gus",
+    "Hana",
+    "Ivo",
+    "Jo",
+    "Kemi",
+    "Lars",
+    "Mei",
+    "Noor",
+    "Omar",
+    "Pia",
+    "Quin",
+    "Rosa",
+    "Sven",
+    "Tariq",
+    "José",
+    "Zoë",
+]
+LAST = [
+    "Abara",
+    "Brandt",
+    "Costa",
+    "Dubois",
+    "Endo",
+    "Fox",
+    "Gill",
+    "Haas",
+    "Ito",
+    "Joshi",
+    "Kaya",
+    "Lund",
+    "Müller",
+    "Novak",
+    "Okoro",
+    "Park",
+    "Reyes",
+    "Shah",
+]
+WORDS = [
+    "order",
+    "customer",
+    "refund",
+    "parcel",
+    "delay",
+    "invoice",
+    "address",
+    "courier",
+    "status",
+    "payment",
+    "item",
+    "stock",
+    "note",
+    "total",
+    "email",
+]
 
 
 def make_record(generator: random.Random, index: int, name: str, nested: bool) -> dict:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from trimetric.text.words import Flags
 
 _SHINGLE = 4  # words that must agree before the characters are compared
 _MIN_OVERLAP = 30  # characters; less may be a coincidence
-_MAX_CANDIDATES = 4  # per chunk, which keeps the search linear on repetitive text
+# These two keep the search linear on repetitive text.
+_MAX_CANDIDATES = 2000  # places to look at, shared between the chunks
+_MAX_COMPARISONS = 8  # of whole texts, per chunk
 _MIX = np.uint64(0x100000001B3)
 
 
@@ -43,7 +46,7 @@ def _overlaps(context: Context) -> Iterator[tuple[int, int, int]]:
     """Each chunk whose opening stands in another: (that other chunk, where in it, the chunk)."""
     words, texts = context.words, context.request.chunks
     lengths = np.array([len(each) for each in context.source.chunk_words])
-    chunks = (lengths > _SHINGLE).nonzero()[0]
+    chunks = ((lengths > _SHINGLE) & [len(text) >= _MIN_OVERLAP for text in texts]).nonzero()[0]
     if len(chunks) < 2:
         return
     shingles = words.hashes[: 1 - _SHINGLE].copy()
@@ -60,20 +63,22 @@ def _overlaps(context: Context) -> Iterator[tuple[int, int, int]]:
     places: dict[int, list[int]] = {}
     for word, shingle in zip(hits.tolist(), shingles[hits].tolist(), strict=True):
         places.setdefault(shingle, []).append(word)
+    reach = _MAX_CANDIDATES // len(chunks) + 1
     for later, opening in zip(chunks.tolist(), openings.tolist(), strict=True):
         same = places[int(shingles[opening])]
         own = bisect_left(same, opening)
-        for word in same[max(own - _MAX_CANDIDATES, 0) : own] + same[own + 1 : own + 1 + _MAX_CANDIDATES]:
-            earlier = context.chunk_of[context.word_units[word]]
-            position = int(words.offsets[word] - words.offsets[opening])
-            shared = min(len(texts[earlier]) - position, len(texts[later]))
-            if (
-                earlier != later
-                and position >= 0
-                and shared >= _MIN_OVERLAP
-                and texts[earlier].startswith(texts[later][:shared], position)
-                and context.labels[earlier] == context.labels[later]
-            ):
+        others = same[max(own - reach, 0) : own][::-1] + same[own + 1 : own + 1 + reach]
+        starts = (
+            (context.chunk_of[context.word_units[word]], words.offsets[word] - words.offsets[opening])
+            for word in others
+        )
+        head = texts[later][:_MIN_OVERLAP]
+        likely = (
+            (chunk, int(at)) for chunk, at in starts if chunk != later and at >= 0 and texts[chunk].startswith(head, at)
+        )
+        for earlier, position in islice(likely, _MAX_COMPARISONS):
+            shared = texts[later][: len(texts[earlier]) - position]
+            if texts[earlier].startswith(shared, position) and context.labels[earlier] == context.labels[later]:
                 yield earlier, position, later
 
 

@@ -1,4 +1,4 @@
-"""text → signals → plan → units → dedup → scores → prune → guard → result."""
+"""text → signals → plan → units → dedup → scores → coarse and fine pass → guard → result."""
 
 import time
 from functools import partial
@@ -9,66 +9,68 @@ from trimetric.cache import SHARED, Cache
 from trimetric.context import Context
 from trimetric.dedup import find_duplicates
 from trimetric.guard.relax import prune_faithfully
+from trimetric.outcome import Outcome, pruned, unchanged
+from trimetric.policy import Policy
 from trimetric.pruner.prune import prune
 from trimetric.pruner.ranking import rank_units
-from trimetric.render import Draft
 from trimetric.request import Request
-from trimetric.result import Chunk, Dropped, Report, Result, Verdict, publish
-from trimetric.router.plan import make_plan
+from trimetric.result import Report, Result, publish
+from trimetric.router.plan import Plan, make_plan
 from trimetric.router.profiles import resolve_profile
 from trimetric.scorer.evidence import score_units
 from trimetric.settings import Settings
 from trimetric.source import Source
-from trimetric.text.tokens import SEPARATOR, load_tokenizer
+from trimetric.text.tokens import load_tokenizer
 
 
 def run(settings: Settings, request: Request) -> Result:
-    timer = _Timer()
+    timer = Timer()
     policy, profile = settings.active_policy, resolve_profile(settings.profile)
-    source = Source(
-        request, load_tokenizer(settings.tokenizer), SHARED if settings.cache else Cache(), settings.protect
-    )
+    cache = SHARED if settings.cache else Cache()
+    source = Source(request, load_tokenizer(settings.tokenizer), cache, settings.protect)
     plan = make_plan(settings, profile, source)
     timer.lap("route")
-
-    draft, verdict, chunks, dropped = None, Verdict(), [], []
-    if plan.route != "raw":
-        context = Context(source)
-        timer.lap("split")
-        duplicates = find_duplicates(context)
-        timer.lap("dedup")
-        scores = score_units(context, duplicates.redundant)
-        timer.lap("score")
-        ranking = rank_units(context, scores, duplicates.redundant, policy.protect_entities)
-        pruner = partial(prune, context, keep_names=policy.protect_entities)
-        draft, plan, verdict = prune_faithfully(context, ranking, plan, pruner, policy.protect_entities)
-        timer.lap("prune")
-        if draft:
-            shares = np.bincount(context.chunks, scores.evidence, len(request.chunks)).tolist()
-            chunks = [Chunk(each.index, each.text, each.spans, round(shares[each.index], 6)) for each in draft.excerpts]
-            dropped = _dropped(request, draft, duplicates.copies)
-    if not draft:
-        draft = Draft([], SEPARATOR.join(source.shown), source.tokens)
-        chunks = [Chunk(i, text, [(0, len(text))], 1 / len(request.chunks)) for i, text in enumerate(request.chunks)]
-
+    if plan.route == "raw":
+        outcome = unchanged(source, plan)
+    elif any(passage.units for passage in source.passages):
+        outcome = _compress(source, plan, policy, timer)
+    else:  # nothing but white space
+        outcome = unchanged(source, plan, only=request.pinned)
     report = Report(
-        plan.route, plan.reason, profile.name, policy, source.signals, source.tokens, plan.target, draft.tokens,
-        verdict, dropped, timer.laps,
-    )  # fmt: skip
+        route=outcome.plan.route,
+        reason=outcome.plan.reason,
+        profile=profile.name,
+        policy=policy,
+        signals=source.signals,
+        tokens_in=source.tokens,
+        target_tokens=outcome.plan.target,
+        tokens_out=outcome.tokens,
+        guard=outcome.verdict,
+        dropped=outcome.dropped,
+        timings_ms=timer.laps,
+    )
     publish(report)
-    return Result(draft.text, chunks, report)
+    return Result(outcome.text, outcome.chunks, report)
 
 
-def _dropped(request: Request, draft: Draft, copies: dict[int, int]) -> list[Dropped]:
-    kept = {excerpt.index for excerpt in draft.excerpts}
-    return [
-        Dropped(index, "duplicate" if index in copies else "outranked" if text.strip() else "blank", copies.get(index))
-        for index, text in enumerate(request.chunks)
-        if index not in kept
-    ]
+def _compress(source: Source, plan: Plan, policy: Policy, timer: "Timer") -> Outcome:
+    context = Context(source)
+    timer.lap("split")
+    duplicates = find_duplicates(context)
+    timer.lap("dedup")
+    scores = score_units(context, duplicates.redundant)
+    timer.lap("score")
+    ranking = rank_units(context, scores, duplicates.redundant, policy.protect_entities)
+    pruner = partial(prune, context, keep_names=policy.protect_entities)
+    draft, plan, verdict = prune_faithfully(context, ranking, plan, pruner, policy.protect_entities)
+    timer.lap("prune")
+    if draft is None:
+        return unchanged(source, plan, verdict)
+    shares = np.bincount(context.chunks, scores.evidence, len(context.passages)).tolist()
+    return pruned(source, plan, verdict, draft, shares, duplicates.copies)
 
 
-class _Timer:
+class Timer:
     def __init__(self) -> None:
         self.laps: dict[str, float] = {}
         self._last = time.perf_counter()

@@ -6,7 +6,7 @@ from numbers import Integral
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, field_serializer, field_validator
 
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
 from trimetric.router.profiles import ProfileName
@@ -53,6 +53,13 @@ class Settings(BaseModel):
     @classmethod
     def _listed_patterns(cls, patterns: Any) -> Any:
         return (patterns,) if isinstance(patterns, str | re.Pattern) else patterns
+
+    @field_serializer("protect")
+    def _pattern_texts(self, patterns: tuple[re.Pattern[str], ...]) -> list[str]:
+        """With their flags inline, so that a stored compressor matches the same text."""
+        flags = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+        inline = ["".join(letter for letter, flag in flags.items() if pattern.flags & flag) for pattern in patterns]
+        return [f"(?{on}){each.pattern}" if on else each.pattern for on, each in zip(inline, patterns, strict=True)]
 
     @property
     def active_policy(self) -> Policy:

@@ -5,9 +5,10 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trimetric.context import Context
-from trimetric.render import Draft, Excerpt
+from trimetric.render import CUT, WHOLE, Draft, Excerpt
 from trimetric.scorer.evidence import Scores
 from trimetric.text.cuts import Scopes, segments
 from trimetric.text.languages import has_qualifier
@@ -27,32 +28,35 @@ class Findings:
 
 def inspect(context: Context, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
     damage: dict[str, set[int]] = {}
-    kept = np.zeros(context.size, np.bool_)
+    kept = np.zeros(context.size, np.uint8)
     for excerpt in draft.excerpts:
         for check, units in _damage(context, excerpt, kept):
             damage.setdefault(check, set()).update(units)
-    return Findings(damage, _covers_terms(scores, kept, protect_entities), float(scores.evidence[kept].sum()))
+    evidence = float(scores.evidence[kept == WHOLE].sum())  # the answer may be in the part that was cut
+    return Findings(damage, _covers_terms(scores, kept > 0, protect_entities), evidence)
 
 
-def _damage(context: Context, excerpt: Excerpt, kept: Flags) -> list[tuple[str, range | list[int]]]:
-    """Also records in `kept` which units the excerpt holds any part of."""
+def _damage(context: Context, excerpt: Excerpt, kept: NDArray[np.uint8]) -> list[tuple[str, range | list[int]]]:
+    """Also records in `kept` how the excerpt holds each unit."""
     source, units = context.request.chunks[excerpt.index], context.units_of(excerpt.index)
     if not _is_verbatim(source, excerpt):
         return [("verbatim", units)]
     if excerpt.spans == [(0, len(source))]:
-        kept[units.start : units.stop] = True
+        kept[units.start : units.stop] = WHOLE
         return []
     held: set[int] = set()
     parts: dict[int, list[Span]] = {}
     for start, end in excerpt.spans:
         first = bisect_right(context.ends, start, units.start, units.stop)
         stop = bisect_left(context.starts, end, units.start, units.stop)
-        kept[first:stop] = True
+        kept[first:stop] = WHOLE
         held.update(range(first, stop))
         for unit in {first, stop - 1} if first < stop else ():
             unit_start, unit_end = context.starts[unit], context.ends[unit]
             if start > unit_start or end < unit_end:
                 parts.setdefault(unit, []).append((max(start - unit_start, 0), min(end, unit_end) - unit_start))
+    if parts:
+        kept[list(parts)] = CUT
 
     damage: list[tuple[str, range | list[int]]] = [
         (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(context, unit, spans))
@@ -102,6 +106,6 @@ def _covers_terms(scores: Scores, kept: Flags, protect_entities: bool) -> bool:
     matches = scores.matches
     if not (scores.has_question and matches.terms):
         return True
-    covered = (matches.related & kept).any(axis=1)
+    covered = np.logical_or.reduce(matches.related & kept, axis=1)
     lost_entity = any(term.is_entity and not is_in for term, is_in in zip(matches.terms, covered, strict=True))
     return bool(matches.weights[covered].sum() >= _MIN_TERM_COVERAGE) and not (protect_entities and lost_entity)

@@ -27,9 +27,12 @@ def prune_faithfully(
 ) -> tuple[Draft | None, Plan, Verdict]:
     """The draft, or None if nothing short of the whole input passes, and the plan as it was carried out."""
     scores = ranking.scores
-    required = (EVIDENCE_WHEN_ASKED if plan.requested else EVIDENCE_WHEN_FREE) * scores.has_question
+    if scores.is_blind and not plan.requested:
+        plan = replace(plan, target=plan.limit, reason=f"{plan.reason}; no word of the query is in the text")
+    has_estimate = scores.has_question and not scores.is_blind
+    required = (EVIDENCE_WHEN_ASKED if plan.requested else EVIDENCE_WHEN_FREE) * has_estimate
     # Steps that the scores alone rule out are passed over without pruning.
-    needed, hopeful = _tokens_needed(context, ranking, [required, EVIDENCE_WHEN_ASKED * scores.has_question])
+    needed, hopeful = _tokens_needed(context, ranking, [required, EVIDENCE_WHEN_ASKED * has_estimate])
     target, relaxations, with_note = plan.target, 0, False
     while True:
         can_relax = target < plan.limit
@@ -51,7 +54,7 @@ def prune_faithfully(
                 with_note = True
                 continue
             if not (failures and can_relax):
-                evidence = round(findings.evidence, 4) if scores.has_question else None
+                evidence = round(findings.evidence, 4) if has_estimate else None
                 return draft, replace(plan, target=target), Verdict(not failures, failures, evidence, relaxations)
         target, relaxations = min(int(target * _STEP) + 4, plan.limit), relaxations + 1
 

@@ -10,6 +10,7 @@ from trimetric.text.units import JSON, NO_UNIT, PROSE
 _MAX_MISSES = 24  # bundles that proved too large before a pass gives up
 _SMALL_ROOM = 24  # tokens; the fine pass spends these better than the first scrap that fits
 _REFILLS = 4
+_SECOND_CHOICES = 6
 _ESTIMATE_ERROR = 16  # tokens; closer to the limit than this, only the real count decides
 
 
@@ -20,6 +21,9 @@ def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
     if order:
         room = _place_best(selection, ranking, order[0], target, room)
     _fill(selection, order[1:], room)
+    for unit in order[1:_SECOND_CHOICES]:  # if no unit fits whole, part of one is better than nothing
+        if not (selection.picks or selection.placeholders):
+            _place_best(selection, ranking, unit, target, room)
     draft = selection.render()
     for _ in range(_REFILLS):
         room = target - draft.tokens

@@ -11,48 +11,63 @@ from trimetric.pruner.ranking import Ranking
 from trimetric.pruner.selection import Selection
 from trimetric.render import Draft
 from trimetric.text.protected import Span
+from trimetric.text.units import Kind
 
 _EXCHANGES = 8
 _CUTS = 32
 _OUTGOING, _INCOMING = 6, 18  # the units on each side of the margin that an exchange may use
-_NEAR_EQUAL = 0.03  # the share of the evidence that exactness may cost, or else
-_NEAR_EQUAL_SHARE = 0.35  # this share of the units given up
+_TOLERANCE = 3  # tokens
+_FREE_LOSS = 0.002  # the share of the evidence that an exchange may lose before a cut is tried instead
+_NEAR_EQUAL = 4  # a pick may give way if it is at most this many times as likely to be evidence as the best left out,
+_NEGLIGIBLE = 0.002  # or if its share of the evidence is this small
 
 Group = tuple[int, ...]
 Offers = dict[int, tuple[float, Group]]  # tokens → the worth and the units of the best group of that size
 
 
 def land(selection: Selection, ranking: Ranking, draft: Draft, target: int, keep_names: bool) -> Draft:
-    """The draft closest to the target and not over it."""
+    """The draft closest to the target and not over it. Each way of getting there costs more than the one before."""
+    whole = _exchanged(selection, ranking, draft, target, _FREE_LOSS if ranking.scores.has_question else 1)
+    if whole.tokens == target:
+        return whole
+    picks, cut = dict(selection.picks), whole
+    for draft in islice(_cut_drafts(selection, ranking, target, target - whole.tokens, keep_names), _CUTS):
+        if draft.tokens == target:
+            return draft
+        if cut.tokens < draft.tokens < target:
+            cut = draft
+    selection.restore(picks)
+    exchanged = _exchanged(selection, ranking, whole, target, 1)
+    # A near miss is not worth a cut or a loss.
+    options = [exchanged, cut] if exchanged.tokens == target or target - whole.tokens > _TOLERANCE else [whole]
+    return max(options, key=lambda option: option.tokens)
+
+
+def _exchanged(selection: Selection, ranking: Ranking, draft: Draft, target: int, max_loss: float) -> Draft:
+    """Leaves the selection as the draft that it returns."""
     best, best_picks = draft, dict(selection.picks)
     tried: set[frozenset[int]] = set()
     for _ in range(_EXCHANGES):
-        if draft.tokens == target or not _exchange(selection, ranking, target - draft.tokens, tried):
+        if draft.tokens == target or not _exchange(selection, ranking, target - draft.tokens, tried, max_loss):
             break
         draft = selection.render()
         if draft.tokens <= target and not draft.tokens <= best.tokens <= target:
             best, best_picks = draft, dict(selection.picks)
-    if best.tokens == target:
-        return best
     selection.restore(best_picks)
-    best = shed_to_fit(selection, best, target)
-    whole_tokens = best.tokens
-    for draft in islice(_cut_drafts(selection, ranking, target, target - best.tokens, keep_names), _CUTS):
-        if draft.tokens == target:
-            return draft
-        if whole_tokens + 3 < target and best.tokens < draft.tokens < target:  # a cut has to earn its place
-            best = draft
-    return best
+    return shed_to_fit(selection, best, target)
 
 
 def _margin(selection: Selection, ranking: Ranking) -> tuple[list[int], list[int]]:
     """The weakest picks and the strongest units left out. The best unit and cut ones are never given up."""
-    order, picks, kept = ranking.order[1:].tolist(), selection.picks, selection.kept
-    outgoing = (unit for unit in reversed(order) if unit in picks and unit not in selection.parts)
-    return list(islice(outgoing, _OUTGOING)), list(islice((unit for unit in order if not kept[unit]), _INCOMING))
+    order, picks, kept, scores = ranking.order[1:].tolist(), selection.picks, selection.kept, ranking.scores
+    kinds, protected = selection.context.kinds, selection.context.protected
+    incoming = list(islice((unit for unit in order if not kept[unit] and kinds[unit] != Kind.HEADING), _INCOMING))
+    limit = max(_NEAR_EQUAL * scores.evidence[incoming].max(initial=0), _NEGLIGIBLE) if scores.has_question else 1
+    weakest = islice((unit for unit in reversed(order) if unit in picks and unit not in selection.parts), _OUTGOING)
+    return [unit for unit in weakest if scores.evidence[unit] <= limit and not protected[unit]], incoming
 
 
-def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[frozenset[int]]) -> bool:
+def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[frozenset[int]], max_loss: float) -> bool:
     """Make the cheapest untried exchange that, by the estimate, uses up exactly this room."""
     outgoing, incoming = _margin(selection, ranking)
     evidence = ranking.scores.evidence
@@ -61,13 +76,13 @@ def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[froz
     for largest_group in (1, 2, 3):
         taken = _offers(takes[: _INCOMING // max(largest_group - 1, 1)], largest_group)
         moves = [
-            (-lost - taken[room + freed][0], given, taken[room + freed][1], -lost)
+            (-lost - taken[room + freed][0], given, taken[room + freed][1])
             for freed, (lost, given) in _offers(gives, min(largest_group, 2)).items()
             if room + freed in taken
         ]
-        for loss, given, new, given_worth in sorted(moves):
+        for loss, given, new in sorted(moves):
             move = frozenset(given + new)
-            if move not in tried and loss <= max(_NEAR_EQUAL, min(_NEAR_EQUAL_SHARE * given_worth, 3 * _NEAR_EQUAL)):
+            if move not in tried and loss <= max_loss:
                 tried.add(move)
                 for unit in given:
                     selection.remove(unit)
@@ -94,9 +109,8 @@ def _merged(group: tuple[tuple[int, float, Group], ...]) -> tuple[int, float, Gr
 
 def _cut_drafts(selection: Selection, ranking: Ranking, target: int, room: int, keep_names: bool) -> Iterator[Draft]:
     """Drafts in which a marginal sentence keeps only its opening, beside at most one other change."""
-    context, evidence = selection.context, ranking.scores.evidence
-    outgoing, incoming = _margin(selection, ranking)
-    weak = [unit for unit in outgoing if evidence[unit] <= max(3 * _NEAR_EQUAL, 1.5 / context.size)]
+    context = selection.context
+    weak, incoming = _margin(selection, ranking)
     openings = cache(partial(heads, context, keep_names=keep_names))
     changes: list[tuple[int | None, int]] = [(None, unit) for unit in incoming]
     changes += [(added, unit) for unit in weak for added in incoming[:_OUTGOING]]
@@ -127,6 +141,6 @@ def _try_heads(selection: Selection, unit: int, spans: list[Span], allowance: in
             break
         selection.cut(unit, [spans[fitting - 1]])
         draft = selection.render()
+        selection.uncut(unit)
         yield draft
         allowance, previous = cost(spans[fitting - 1]) + target - draft.tokens, fitting
-    selection.uncut(unit)

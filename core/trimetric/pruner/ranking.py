@@ -10,8 +10,9 @@ from trimetric.text.tokens import SEPARATOR
 from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Flags, Floats, Ints
 
-_LENGTH_PENALTY = 0.7  # 1 would be worth per token, which favours scraps; tuned on benchmarks/quality.py
+_LENGTH_PENALTY = 0.8  # 1 would be worth per token, which favours scraps; tuned on benchmarks/quality.py
 _FIXED_COST = 4  # tokens of marks and headings that a unit tends to bring
+_PASSED_DOWN = 0.9
 _NEIGHBOUR_SHARE = 0.5  # of a piece's priority, for the pieces beside it: a fact may straddle the break
 _RECORD_SHARE = 0.7  # of a field's priority, for the other fields of its record
 _LEADING_EVIDENCE = 0.6  # the share of the evidence that goes ahead of protected matches
@@ -32,21 +33,31 @@ def rank_units(context: Context, scores: Scores, redundant: Flags, protect_entit
     joint = count("a." + SEPARATOR + "A") - count("a. A")
     overheads = [joint + (count(label) if label else 0) for label in context.labels]
     weights = np.add(context.costs, np.take(overheads, context.chunks) / 2) + _FIXED_COST
-    priority = _shared(context, scores.evidence / np.maximum(weights, 1) ** _LENGTH_PENALTY)
+    worth = _headings_passed_down(context, scores.evidence)
+    priority = _shared(context, worth / np.maximum(weights, 1) ** _LENGTH_PENALTY)
 
     pickable = ~(redundant | context.pinned | context.of_kind(Kind.CLOSE))
     priority[~pickable] = -1
-    best = int(np.where(pickable, scores.evidence, -1).argmax())
+    best = int(np.where(pickable, worth, -1).argmax())
     priority[best] = np.inf
     order = np.argsort(-priority, kind="stable")[: np.count_nonzero(pickable)]
 
     promoted = context.protected.copy()
     if protect_entities:
         promoted[_entity_holders(scores, priority)] = True
-    leading = scores.evidence[order].cumsum().searchsorted(_LEADING_EVIDENCE) + 1
-    leading = min(leading, len(order) // 20 + 1)
+    leading = 1 + min(int(scores.evidence[order].cumsum().searchsorted(_LEADING_EVIDENCE)), len(order) // 20)
     rest = order[leading:]
     return Ranking(np.concatenate((order[:leading], rest[promoted[rest]], rest[~promoted[rest]])), scores, overheads)
+
+
+def _headings_passed_down(context: Context, evidence: Floats) -> Floats:
+    """A heading says little alone, and comes along with its text: so its first unit gets most of its worth."""
+    has_text = context.of_kind(Kind.HEADING)[:-1] & (context.headings[1:] == np.arange(context.size - 1))
+    passed = evidence[:-1] * has_text * _PASSED_DOWN
+    worth = evidence.copy()
+    worth[:-1] -= passed
+    worth[1:] += passed
+    return worth
 
 
 def _shared(context: Context, priority: Floats) -> Floats:

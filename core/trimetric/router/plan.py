@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from trimetric.errors import BudgetError
+from trimetric.policy import POLICIES
 from trimetric.router.algorithm import Route, dispatch
 from trimetric.router.profiles import Profile
 from trimetric.scorer.query import is_exhaustive
@@ -20,7 +21,7 @@ class Plan:
     reason: str
     target: int
     limit: int  # the most that the guard may relax the target to
-    requested: bool  # the caller named the target, rather than leaving it to the policy
+    requested: bool  # the caller set the target, or a policy, or cost pressure
 
 
 def make_plan(settings: Settings, profile: Profile, source: Source) -> Plan:
@@ -37,14 +38,15 @@ def make_plan(settings: Settings, profile: Profile, source: Source) -> Plan:
         target = limit
     elif isinstance(settings.ratio, float):
         target = max(int(settings.ratio * tokens), 1)
-    elif settings.ratio is None and settings.max_tokens:
-        target = limit
-    elif settings.route == "auto" and signals.words < profile.low_words and tokens < _LONG_IN_TOKENS:
+    elif (settings.ratio is None and settings.max_tokens) or (
+        settings.route == "auto" and signals.words < profile.low_words and tokens < _LONG_IN_TOKENS
+    ):
         target = limit
     elif settings.route == "auto" and (objection := _reason_to_keep_all(source)):
         verdict, reason, target = "raw", objection, limit
     else:
-        target, requested = max(int(settings.active_policy.ratio * tokens), 1), False
+        target = max(int(settings.active_policy.ratio * tokens), 1)
+        requested = settings.active_policy is not POLICIES[settings.content_type]
     target = min(max(target, source.pinned_tokens), limit)
 
     if target >= tokens:

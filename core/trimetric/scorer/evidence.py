@@ -15,7 +15,8 @@ from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Flags, Floats
 
 _LOOKUP_BONUS = 6.0  # rows, records and log lines are found by their values; the fusion was fitted on prose
-_ALERT_BONUS = 3.0
+_LOOKUP_PAR = 0.7  # the match at which a row counts as much as a sentence would
+_ALERT_SHARE = 0.25  # errors in a log matter even when they share no word with the question
 _SUMMARY_BREADTH = 0.8
 _WEAK_MATCH = 0.5  # with a smaller share of the query's terms found, breadth takes over by degrees
 _UPSTREAM_RANGE = 8.0  # logits from the worst upstream score to the best
@@ -27,25 +28,30 @@ class Scores:
     evidence: Floats  # sums to 1
     matches: Matches
     has_question: bool
+    is_blind: bool  # there is a question, and nothing to tell where its answer is
 
 
 def score_units(context: Context, redundant: Flags) -> Scores:
     query = parse_query(context.request.query)
     matches, space = find_matches(context, query), TermSpace(context)
-    prior = np.where(redundant, -np.inf, _ALERT_BONUS * context.alerts)
-
+    barred = np.where(redundant, -np.inf, 0)
     breadth = max(1 - matches.found_share / _WEAK_MATCH, _SUMMARY_BREADTH * query.asks_summary)
     evidence = np.zeros(context.size)
     if matches.terms:
         features = unit_features(context, query, matches, space)
         is_data = context.of_kind(JSON + Kind.ROW + Kind.LINE)
-        lookup = _LOOKUP_BONUS * is_data * (np.add(features["bm25"], features["coverage"]) / 2 - 0.7)
-        evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + prior)
+        lookup = _LOOKUP_BONUS * is_data * (np.add(features["bm25"], features["coverage"]) / 2 - _LOOKUP_PAR)
+        evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + barred)
     if breadth > 0:
-        evidence += breadth * _softmax(breadth_logits(context, space) + prior)
+        evidence += breadth * _softmax(breadth_logits(context, space) + barred)
+    if (alerts := np.sqrt(evidence) * context.alerts).any():
+        evidence = (1 - _ALERT_SHARE) * evidence + _ALERT_SHARE * alerts / alerts.sum()
     if context.request.scores:
         evidence = _trusting(context, evidence, np.array(context.request.scores))
-    return Scores(evidence, matches, has_question=bool(query.terms) and not query.asks_summary)
+    has_question = bool(query.terms) and not query.asks_summary
+    return Scores(
+        evidence, matches, has_question, is_blind=has_question and not (matches.terms or context.request.scores)
+    )
 
 
 def _trusting(context: Context, evidence: Floats, scores: Floats) -> Floats:

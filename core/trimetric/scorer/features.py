@@ -25,10 +25,11 @@ def _matching(context: Context, matches: Matches, space: TermSpace) -> Features:
     """How well the unit, its neighbours, its paragraph and its section match the query."""
     weights, present = matches.weights, matches.counts > 0
     emphasis = [term.emphasis for term in matches.terms]
-    hit_units = context.word_units[matches.hit_words]
-    unit = _scaled(bm25(hit_units, matches.hit_terms, space.lengths, emphasis))
+    terms, units = present.nonzero()
+    hit_terms, hit_units = np.repeat((terms, units), matches.counts[terms, units], axis=1)
+    unit = _scaled(bm25(hit_units, hit_terms, space.lengths, emphasis))
     section_lengths = np.bincount(context.sections, space.lengths).astype(np.float64)
-    section = _scaled(bm25(context.sections[hit_units], matches.hit_terms, section_lengths, emphasis))
+    section = _scaled(bm25(context.sections[hit_units], hit_terms, section_lengths, emphasis))
     in_section = np.logical_or.reduceat(matches.related, context.opens_section.nonzero()[0], axis=1)
     in_heading = present[:, context.headings] & (context.headings != NO_UNIT)
     continues = ~context.opens_section
@@ -71,7 +72,7 @@ def _linking(context: Context, matches: Matches, space: TermSpace, matching: Fea
     name_terms, name_units = terms[names], word_units[names]
     pull = np.minimum(np.bincount(name_terms, lead[name_units], len(asked))[name_terms] - lead[name_units], 1)
     novelty = (space.rarity**2 * (1 - asked))[name_terms]
-    shared_names = _scaled(np.bincount(name_units, pull * novelty, context.size) + 0.0)
+    shared_names = _scaled(np.bincount(name_units, pull * novelty, context.size).astype(np.float64))
 
     # A section's subject is its heading, or else the first words of its first sentence.
     word_sections = context.sections.take(word_units)
@@ -93,10 +94,14 @@ def _linking(context: Context, matches: Matches, space: TermSpace, matching: Fea
     owner[subject_terms[::-1]] = subject_sections[::-1]
     word_owners = owner.take(terms)
     foreign = ((word_owners >= 0) & (word_owners != word_sections)).nonzero()[0]
-    voice = (lead + _best_in(lead, context.opens_section)[context.sections]) / 2
+    section_leads = _best_in(lead, context.opens_section)
+    voice = (lead + section_leads[context.sections]) / 2
     mentioned = np.minimum(np.bincount(terms[foreign], voice[word_units[foreign]], len(asked)), 1)
     cited = subject_share(mentioned[subject_terms] * (1 - asked[subject_terms]))
     named = subject_share(asked[subject_terms])
+    cited_sections = word_owners[foreign]
+    citations = (space.rarity * (1 - asked))[terms[foreign]] / subject_weight[cited_sections]
+    lead_citations = citations * np.sqrt(section_leads)[cited_sections]
     return {
         "shared_names": shared_names,
         "section_shared_names": _best_in(shared_names, context.opens_section)[context.sections],
@@ -105,6 +110,8 @@ def _linking(context: Context, matches: Matches, space: TermSpace, matching: Fea
         "subject_cited": cited[context.sections],
         "subject_cited_scaled": _scaled(cited)[context.sections],
         "subject_known": subject_share(np.maximum(mentioned, asked)[subject_terms])[context.sections],
+        "cites_subject": np.minimum(np.bincount(word_units[foreign], citations, context.size), 1.0),
+        "cites_lead": np.minimum(np.bincount(word_units[foreign], lead_citations, context.size), 1.0),
         "is_heading": is_heading,
     }
 

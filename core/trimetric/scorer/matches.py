@@ -6,6 +6,7 @@ import numpy as np
 
 from trimetric.context import Context
 from trimetric.scorer.query import Query, Term, stemmer_for
+from trimetric.text.units import NO_UNIT, Kind
 from trimetric.text.words import Flags, Floats, Ints, Words
 
 _MIN_LOOSE_NEEDLE = 4
@@ -16,7 +17,7 @@ class Matches:
     """The terms that occur in the context. Matrices have a row per term and a column per unit."""
 
     terms: list[Term]
-    counts: Floats  # words with the term's stem
+    counts: Ints  # words with the term's stem
     related: Flags  # those, or a word that resembles or contains the term: "Mietkaution" for "Kaution"
     weights: Floats  # each term's inverse unit frequency times its emphasis; they sum to 1
     hit_words: Ints  # a matching word, and
@@ -36,9 +37,13 @@ def find_matches(context: Context, query: Query) -> Matches:
     related = np.zeros(shape, np.bool_)
     related[related_terms, context.word_units[related_words]] = True
     weights = np.log((context.size + 1) / np.count_nonzero(counts, axis=1)) * [term.emphasis for term, _, _ in found]
+    # "## Price" under "# Plan Willow" is about Willow too.
+    for heading in (context.of_kind(Kind.HEADING) & (context.headings != NO_UNIT)).nonzero()[0]:
+        counts[:, heading] = np.maximum(counts[:, heading], counts[:, context.headings[heading]])
+        related[:, heading] |= related[:, context.headings[heading]]
     return Matches(
         terms=[term for term, _, _ in found],
-        counts=counts.astype(np.float64),
+        counts=counts,
         related=related,
         weights=weights / (weights.sum() or 1),
         hit_words=hit_words,

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import Stemmer
 
@@ -113,8 +112,8 @@ def _rarity(word: str) -> float:
 
 
 def _needle(word: str, stem: str) -> str:
-    # Where the stemmer took off a prefix, as in Arabic, the stem is still inside the word.
-    shared = stem if stem in word else commonprefix([word, stem])
+    # A stemmer may respell the last letter: study → studi.
+    shared = stem if stem in word else stem[:-1]
     if len(shared) > 3 and shared[-1] in "eiy":  # close → closing, studies → study
         shared = shared[:-1]
-    return shared[:ROOT_LENGTH] if len(shared) > 2 else word[:ROOT_LENGTH]
+    return shared[:ROOT_LENGTH] if len(shared) > 2 and shared in word else word[:ROOT_LENGTH]

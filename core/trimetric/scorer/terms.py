@@ -13,7 +13,7 @@ class TermSpace:
         self.terms = _numbered(context.words.roots)
         self.counts = np.bincount(self.terms)
         self.rarity: Floats = np.log1p(context.size / self.counts) / np.log1p(context.size)
-        self.lengths: Floats = np.bincount(self._units, minlength=self._size) + 1.0
+        self.lengths: Floats = np.bincount(self._units, minlength=self._size).astype(np.float64) + 1
 
     def tally(self, words: Ints) -> Ints:
         """How many of these words each unit has."""

@@ -45,7 +45,7 @@ def _read_frames(units: Units, lines: Lines, index: int, entry: int) -> int:
             units.alerts.append(unit)
         if row.lstrip().startswith('File "'):
             frame = unit
-        elif frame != NO_UNIT:
-            units.bind(frame, unit)  # the source line that Python prints under a frame
+        elif frame != NO_UNIT and unit - frame <= 2:
+            units.bind(frame, unit)  # Python prints the source line under a frame, and may underline it
         index += 1
     return index

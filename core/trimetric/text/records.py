@@ -54,7 +54,7 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             _add_long_string(units, text, first, value, last, member_kind)
         else:
             units.add(first, last, member_kind)
-            if key and last - value <= SMALL // 2:
+            if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
     identifiers = [unit for unit, key in fields if _IDENTIFIER.search(key[-12:])]

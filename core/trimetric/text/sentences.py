@@ -19,6 +19,7 @@ _MAX_UNPUNCTUATED = 400  # bytes, which follow tokens across scripts better than
 _CHARACTERS_PER_COMMA = 400  # any sparser, and a long sentence is taken for a transcript
 _PIECE_BYTES = 80  # before a break is looked for; it comes within twice as many again
 _NEGATION_REACH = 40  # characters after a negation in which no break falls
+_WINDOW = 2000  # characters
 _MAX_CHAINED = 2  # a longer chain of ties would make the whole text one unit
 
 # What parts two sentences, unless it follows an abbreviation before a number ("Rm. 12") or an ordinal ("3. März").
@@ -63,8 +64,20 @@ def _tie(units: Units, claim: int, limit: int) -> None:
         units.bind(claim, limit)
 
 
+def _proposed_ends(paragraph: str) -> list[int]:
+    """sentencex takes quadratic time on text without spaces, so it gets a window at a time."""
+    ends: list[int] = []
+    start = 0
+    while start < len(paragraph):
+        stop = start + _WINDOW
+        found = list(accumulate(map(len, sentencex.segment("en", paragraph[start:stop])[:-1]), initial=start))[1:]
+        ends += found
+        start = found[-1] if stop < len(paragraph) and found and found[-1] > stop - _WINDOW * 3 // 4 else stop
+    return ends
+
+
 def _sentence_spans(paragraph: str) -> list[Span]:
-    ends = list(accumulate(map(len, sentencex.segment("en", paragraph)[:-1])))
+    ends = _proposed_ends(paragraph)
     if "<" in paragraph or "$" in paragraph or "`" in paragraph or "\\" in paragraph or "](" in paragraph:
         opaque = find_spans(paragraph, [OPAQUE])
         ends = sorted(ends + [tag.end() for tag in _BLOCK_TAG_END.finditer(paragraph)])

@@ -9,6 +9,7 @@ from trimetric.text.units import Kind, Units
 
 _RULE = re.compile(r"[ \t|:+=-]{3,}+")
 _DELIMITERS = "\t,;|"
+_MAX_HEADER_ROWS = 6
 _MAX_HEADER_WORDS = 6  # per cell, on average; a line of prose with commas has more
 
 
@@ -47,25 +48,37 @@ def _delimited_rows(lines: Lines, index: int, delimiter: str) -> list[tuple[int,
     if header.count(" ") > _MAX_HEADER_WORDS * (delimiters + 1) or (like_prose and delimiters < 2):
         return []
     rows: list[tuple[int, int]] = []
-    width = 0
+    top: list[list[str]] = []
     for first, stop, cells in _records(lines, index, delimiter):
-        width = width or cells
-        ragged_but_plausible = len(rows) >= rows_to_agree and cells > 1 and first == rows[-1][1]
-        if width < 2 or not (cells == width or ragged_but_plausible):
+        if len(top) <= _MAX_HEADER_ROWS:
+            top.append(cells)
+        ragged_but_plausible = len(rows) >= rows_to_agree and first == rows[-1][1]
+        if len(cells) < 2 or not (len(cells) == len(top[0]) or ragged_but_plausible):
             break
         rows.append((first, stop))
-    return rows if len(rows) >= rows_to_agree else []
+    if len(rows) < rows_to_agree:
+        return []
+    body = _header_height(top[: len(rows)])
+    return [(index, rows[body - 1][1]), *rows[body:]]
 
 
-def _records(lines: Lines, index: int, delimiter: str) -> Iterator[tuple[int, int, int]]:
-    """Each record's lines and number of cells. A quoted cell may hold line breaks."""
+def _header_height(top: list[list[str]]) -> int:
+    """A spreadsheet may put a title or group names, with empty cells, above the column names, and units below."""
+    filled = [sum(1 for cell in cells if cell.strip()) for cells in top]
+    names = next(row for row, count in enumerate(filled) if count >= 0.75 * max(filled))
+    has_digits = [any(map(str.isdigit, "".join(cells))) for cells in top[names + 1 : names + 3]]
+    return names + 1 + (has_digits == [False, True])
+
+
+def _records(lines: Lines, index: int, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each record's lines and cells. A quoted cell may hold line breaks."""
     raw = (lines.text[lines.starts[row] : lines.starts[row + 1]] for row in range(index, len(lines)))
     reader = csv.reader(raw, delimiter=delimiter)
     first = index
     try:
         for cells in reader:
             if lines.rows[first]:
-                yield first, index + reader.line_num, len(cells)
+                yield first, index + reader.line_num, cells
             first = index + reader.line_num
     except csv.Error:  # a quote that never closes: the table ends before it
         return

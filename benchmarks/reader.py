@@ -1,0 +1,74 @@
+"""Token F1 of flan-t5-base on each compressor's output. Kept evidence can flatter fragments; a reader cannot."""
+
+import hashlib
+import re
+import shelve
+import string
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.datasets import Row, data_parser, load_sets
+from benchmarks.peers import PEERS, cut_to, uncompressed
+from benchmarks.tables import print_table
+
+READER = "google/flan-t5-base"
+PROMPT = "Answer the question from the context.\n\nContext: {context}\n\nQuestion: {query}\nAnswer:"
+ANSWERS = Path("build/reader-answers")
+
+
+def token_f1(answer: str, truth: str) -> float:
+    """As in SQuAD: without case, punctuation or articles."""
+    given, wanted = (
+        re.sub(r"\b(?:a|an|the)\b", " ", text.lower().translate(str.maketrans("", "", string.punctuation))).split()
+        for text in (answer, truth)
+    )
+    shared = (Counter(given) & Counter(wanted)).total()
+    return 2 * shared / (len(given) + len(wanted)) if shared else 0.0
+
+
+@cache
+def _reader():
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(READER), AutoModelForSeq2SeqLM.from_pretrained(READER, dtype="bfloat16")
+
+
+def read(row: Row, context: str, answers: shelve.Shelf) -> float:
+    prompt = PROMPT.format(context=context, query=row.query)
+    key = hashlib.sha256(prompt.encode()).hexdigest()
+    if key not in answers:
+        tokenizer, model = _reader()
+        output = model.generate(**tokenizer(prompt, return_tensors="pt", verbose=False), max_new_tokens=16)
+        answers[key] = tokenizer.decode(output[0], skip_special_tokens=True)
+    return max(token_f1(answers[key], truth) for truth in row.answers)
+
+
+def main() -> None:
+    parser = data_parser(__doc__)
+    parser.add_argument("--sets", nargs="+", default=["hotpotqa"])
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=["lexical", "bm25", "llmslim"])
+    parser.add_argument("--shares", nargs="+", type=float, default=[0.25], help="1 is the uncompressed text")
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--no-query", action="store_true", help="hide the question from the compressors")
+    arguments = parser.parse_args()
+    sets = load_sets(arguments.data)
+    table = {peer: {} for peer in arguments.peers}
+    ANSWERS.parent.mkdir(exist_ok=True)
+    with shelve.open(str(ANSWERS)) as answers:
+        for name in arguments.sets:
+            rows = sets[name][: arguments.rows]
+            for share in arguments.shares:
+                tasks = [replace(row.task(share), query="" if arguments.no_query else row.query) for row in rows]
+                for peer in arguments.peers:
+                    compress = PEERS[peer] if share < 1 else uncompressed
+                    contexts = [cut_to(compress(task), task.budget) for task in tasks]
+                    scores = [read(row, context, answers) for row, context in zip(rows, contexts, strict=True)]
+                    table[peer][f"{name} ({len(rows)}) at {share:.0%}"] = 100 * fmean(scores)
+    print_table(table, "reader F1", mean=False)
+
+
+if __name__ == "__main__":
+    main()
