@@ -57,6 +57,11 @@ def test_a_json_array_keeps_the_record_and_counts_the_rest(indent):
     assert len(records) + omitted(output, "item") == 60
 
 
+@pytest.mark.parametrize("opening", ["[1e+16, ", "[-Infinity ,", "[true\n,", "\n[\n\n"])
+def test_json_is_recognised_however_it_opens(opening):
+    assert samples.orders()[31] in json.loads(compress(opening + json.dumps(samples.orders())[1:], 80))
+
+
 def test_numbers_stay_as_written():
     text = (
         "[" + ", ".join(f'{{"id": "B-{4100 + n}", "sum": 1.10, "big": 1E+400, "zero": -0.0}}' for n in range(60)) + "]"

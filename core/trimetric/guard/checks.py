@@ -13,7 +13,7 @@ from trimetric.scorer.evidence import Scores
 from trimetric.text.cuts import Scopes, segments
 from trimetric.text.languages import has_qualifier
 from trimetric.text.protected import Span
-from trimetric.text.units import JSON, NO_UNIT, PROSE, Kind
+from trimetric.text.units import NO_UNIT, PROSE, Kind
 from trimetric.text.words import Flags
 
 _MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
@@ -67,8 +67,7 @@ def _damage(context: Context, excerpt: Excerpt, kept: NDArray[np.uint8]) -> list
     for heading in set(context.headings[sorted(held)].tolist()) - held - {NO_UNIT}:
         if has_qualifier(context.text(heading)):
             damage.append(("meaning", [unit for unit in held if context.headings[unit] == heading]))
-    is_data = source.lstrip().startswith(("{", "[")) and context.kinds[units.stop - 1] in JSON
-    if is_data and not _is_json(excerpt.text) and _is_json(source):
+    if source.lstrip().startswith(("{", "[")) and not _is_json(excerpt.text) and _is_json(source):
         damage.append(("structure", units))
     return damage
 

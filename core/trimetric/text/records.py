@@ -9,7 +9,7 @@ from trimetric.text.units import NO_UNIT, Kind, Units
 
 # At a line's start, or after a short label such as "Result: ".
 OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
-    \{\s*(?:["']|\d+:|$) | \[\s*(?:["'{\[(]|$|(?:-?\d[\d.]*|true|false|null)(?:,|\]$)|[\w.]{1,60}\()
+    \{\s*+(?:["']|\d+:|$) | \[\s*+(?:["'{\[(]|$|[\w.+-]++\s*+(?:,|\]$|$)|[\w.]{1,60}\()
 ))"""
 
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it

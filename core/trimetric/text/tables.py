@@ -64,7 +64,7 @@ def _delimited_rows(lines: Lines, index: int, delimiter: str) -> list[tuple[int,
 
 def _header_height(top: list[list[str]]) -> int:
     """A spreadsheet may put a title or group names, with empty cells, above the column names, and units below."""
-    filled = [sum(1 for cell in cells if cell.strip()) for cells in top]
+    filled = [sum(1 for cell in cells[: len(top[0])] if cell.strip()) for cells in top]
     names = next(row for row, count in enumerate(filled) if count >= 0.75 * max(filled))
     has_digits = [any(map(str.isdigit, "".join(cells))) for cells in top[names + 1 : names + 3]]
     return names + 1 + (has_digits == [False, True])
