@@ -22,7 +22,6 @@ from trimetric.request import make_request
 from trimetric.scorer.features import unit_features
 from trimetric.scorer.fusion import feature_matrix, load_weights
 from trimetric.scorer.matches import find_matches
-from trimetric.scorer.query import parse_query
 from trimetric.scorer.terms import TermSpace
 from trimetric.source import Source
 from trimetric.text.tokens import load_tokenizer
@@ -111,10 +110,10 @@ def make_examples(sets: dict[str, list[Row]]) -> tuple[list[Example], list[str]]
         for row, longer in zip(rows, padded(rows), strict=True):
             for layout in [row, *layouts(row, longer, generator)]:
                 source = Source(make_request(layout.documents, row.query), load_tokenizer("cl100k_base"), SHARED)
-                context, query = Context(source), parse_query(row.query)
-                matches, targets = find_matches(context, query), evidence_units(context, row)
+                context = Context(source)
+                matches, targets = find_matches(context), evidence_units(context, row)
                 if matches.terms and targets:
-                    features = unit_features(context, query, matches, TermSpace(context))
+                    features = unit_features(context, matches, TermSpace(context))
                     names = list(features)
                     matrix = feature_matrix(features, context.size).T
                     examples.append(Example(set_name, fold_of(row), row, layout is row, matrix, targets))

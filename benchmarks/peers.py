@@ -11,6 +11,8 @@ from rank_bm25 import BM25Okapi
 
 from benchmarks.datasets import ENCODING, Task, count_tokens
 from trimetric import Compressor
+from trimetric.paper import llmlingua_texts
+from trimetric.router.profiles import SMALL_ENCODER
 
 Peer = Callable[[Task], str]
 
@@ -24,6 +26,19 @@ tiktoken.registry.ENCODINGS.setdefault("cl100k_base", ENCODING)
 
 def lexical(task: Task) -> str:
     return _LEXICAL.with_options(max_tokens=task.budget).compress(task.documents, task.query).text
+
+
+def cpu(task: Task) -> str:
+    return Compressor(max_tokens=task.budget, profile="cpu", route="lexical").compress(task.documents, task.query).text
+
+
+def neural(task: Task) -> str:
+    return Compressor(max_tokens=task.budget, profile="cpu", route="neural").compress(task.documents, task.query).text
+
+
+def llmlingua(task: Task) -> str:
+    """Given one text, which is its fastest way: each further text would be padded to 512 tokens."""
+    return llmlingua_texts([uncompressed(task)], task.share, SMALL_ENCODER)[0]
 
 
 def cut_to(text: str, budget: int) -> str:
@@ -60,7 +75,9 @@ def reranker(task: Task) -> str:
     return "\n\n".join(passages[index] for index in np.argsort(-scores))
 
 
-PEERS: dict[str, Peer] = {peer.__name__: peer for peer in (lexical, truncate, bm25, llmslim, reranker)}
+PEERS: dict[str, Peer] = {
+    peer.__name__: peer for peer in (lexical, cpu, neural, truncate, bm25, llmslim, reranker, llmlingua)
+}
 MODEL_FREE = ["lexical", "truncate", "bm25", "llmslim"]
 
 

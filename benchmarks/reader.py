@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-import shelve
 import string
 from collections import Counter
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
@@ -16,7 +16,7 @@ from benchmarks.tables import print_table
 
 READER = "google/flan-t5-base"
 PROMPT = "Answer the question from the context.\n\nContext: {context}\n\nQuestion: {query}\nAnswer:"
-ANSWERS = Path("build/reader-answers")
+ANSWERS = Path("build/answers")
 
 
 def token_f1(answer: str, truth: str) -> float:
@@ -36,14 +36,14 @@ def _reader():
     return AutoTokenizer.from_pretrained(READER), AutoModelForSeq2SeqLM.from_pretrained(READER, dtype="bfloat16")
 
 
-def read(row: Row, context: str, answers: shelve.Shelf) -> float:
+def read(row: Row, context: str) -> float:
     prompt = PROMPT.format(context=context, query=row.query)
-    key = hashlib.sha256(prompt.encode()).hexdigest()
-    if key not in answers:
+    answer = ANSWERS / hashlib.sha256(prompt.encode()).hexdigest()
+    if not answer.exists():
         tokenizer, model = _reader()
         output = model.generate(**tokenizer(prompt, return_tensors="pt", verbose=False), max_new_tokens=16)
-        answers[key] = tokenizer.decode(output[0], skip_special_tokens=True)
-    return max(token_f1(answers[key], truth) for truth in row.answers)
+        answer.write_text(tokenizer.decode(output[0], skip_special_tokens=True), encoding="utf-8")
+    return max(token_f1(answer.read_text(encoding="utf-8"), truth) for truth in row.answers)
 
 
 def main() -> None:
@@ -56,17 +56,12 @@ def main() -> None:
     arguments = parser.parse_args()
     sets = load_sets(arguments.data)
     table = {peer: {} for peer in arguments.peers}
-    ANSWERS.parent.mkdir(exist_ok=True)
-    with shelve.open(str(ANSWERS)) as answers:
-        for name in arguments.sets:
-            rows = sets[name][: arguments.rows]
-            for share in arguments.shares:
-                tasks = [replace(row.task(share), query="" if arguments.no_query else row.query) for row in rows]
-                for peer in arguments.peers:
-                    compress = PEERS[peer] if share < 1 else uncompressed
-                    contexts = [cut_to(compress(task), task.budget) for task in tasks]
-                    scores = [read(row, context, answers) for row, context in zip(rows, contexts, strict=True)]
-                    table[peer][f"{name} ({len(rows)}) at {share:.0%}"] = 100 * fmean(scores)
+    ANSWERS.mkdir(parents=True, exist_ok=True)
+    for name, share, peer in product(arguments.sets, arguments.shares, arguments.peers):
+        rows, compress = sets[name][: arguments.rows], PEERS[peer] if share < 1 else uncompressed
+        tasks = [replace(row.task(share), query="" if arguments.no_query else row.query) for row in rows]
+        scores = [read(row, cut_to(compress(task), task.budget)) for row, task in zip(rows, tasks, strict=True)]
+        table[peer][f"{name} ({len(rows)}) at {share:.0%}"] = 100 * fmean(scores)
     print_table(table, "reader F1", mean=False)
 
 

@@ -11,6 +11,13 @@ settings.register_profile("fuzz", deadline=None, database=None, max_examples=10_
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.fixture(autouse=True)
+def auto_profile_has_no_models(request, monkeypatch):
+    """Outside tests/neural, `"auto"` acts as it does in the base install, whatever is installed here."""
+    if request.path.parent.name != "neural":
+        monkeypatch.setattr("trimetric.router.profiles.has_neural_extra", lambda: False)
+
+
 @pytest.fixture(scope="session")
 def tokenizer_folder(tmp_path_factory):
     """A real byte-level BPE tokenizer, set to truncate as many published ones are."""

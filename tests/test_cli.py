@@ -12,7 +12,7 @@ from trimetric.cli import main
 
 COMMAND = [str(Path(sys.executable).with_name("trimetric")), "compress"]
 TEXT = f"# Café\n\n{samples.prose(12)}\n\n{samples.orders_csv()}\n"
-ASK = ["--query", "What is the state of B-4117?", "--max-tokens", "80"]
+ASK = ["--query", "What is the state of B-4117?", "--max-tokens", "80", "--profile", "lexical"]
 
 
 @pytest.fixture

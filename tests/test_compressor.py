@@ -20,6 +20,7 @@ def test_public_names():
     assert trimetric.__all__ == [
         "BudgetError",
         "Compressor",
+        "ModelError",
         "Policy",
         "Report",
         "Result",

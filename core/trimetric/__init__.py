@@ -2,8 +2,8 @@
 
 from trimetric.cache import clear_cache
 from trimetric.compressor import Compressor
-from trimetric.errors import BudgetError
+from trimetric.errors import BudgetError, ModelError
 from trimetric.policy import Policy
 from trimetric.result import Report, Result, collect_reports
 
-__all__ = ["BudgetError", "Compressor", "Policy", "Report", "Result", "clear_cache", "collect_reports"]
+__all__ = ["BudgetError", "Compressor", "ModelError", "Policy", "Report", "Result", "clear_cache", "collect_reports"]

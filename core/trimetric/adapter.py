@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+from trimetric.component import Component
 from trimetric.pipeline import run
 from trimetric.request import Frame, make_request
 from trimetric.result import Chunk, Result
-from trimetric.settings import Settings
 
 METADATA_KEY = "trimetric"
 
 
-class DocumentSettings(Settings):
+class DocumentSettings(Component):
     render: Callable[[Any], str] | None = None
     """A document or node → the text that the model will see of it, which is then what the budget counts."""
     pin: Callable[[Any], bool] | None = None

@@ -1,8 +1,8 @@
 """Bounded stores for work that depends on the text alone. No result depends on what they hold."""
 
 import threading
-from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar, cast
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Protocol, TypeVar
 
 from cachetools import LRUCache
 
@@ -16,6 +16,7 @@ class Weighed(Protocol):
     def nbytes(self) -> int: ...
 
 
+Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value", bound=Weighed)
 
 
@@ -50,15 +51,17 @@ class Cache:
         self._entries: LRUCache[Hashable, Any] = LRUCache(MAX_CACHED_BYTES, getsizeof=lambda value: value.nbytes)
         self._memos: dict[Callable[[str], int], Memo] = {}
 
-    def get(self, key: Hashable, build: Callable[[], Value]) -> Value:
+    def get_many(self, kind: Hashable, keys: Sequence[Key], build: Callable[[list[Key]], list[Value]]) -> list[Value]:
+        """The value for each key. Those that are missing are built together, each once."""
         with self._lock:
-            value = self._entries.get(key)
-        if value is None:
-            value = build()
-            if value.nbytes <= MAX_CACHED_BYTES:
-                with self._lock:
-                    self._entries[key] = value
-        return cast(Value, value)
+            values: dict[Key, Any] = {key: self._entries.get((kind, key)) for key in keys}
+        if missing := [key for key, value in values.items() if value is None]:
+            values.update(zip(missing, build(missing), strict=True))
+            with self._lock:
+                for key in missing:
+                    if values[key].nbytes <= MAX_CACHED_BYTES:
+                        self._entries[kind, key] = values[key]
+        return [values[key] for key in keys]
 
     def memo(self, compute: Callable[[str], int]) -> Memo:
         with self._lock:

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from pydantic import ConfigDict
 
+from trimetric.component import Component
 from trimetric.pipeline import run
 from trimetric.request import make_request
 from trimetric.result import Result
-from trimetric.settings import Settings
 
 Chunks = str | Iterable[str]
 
 
-class Compressor(Settings):
+class Compressor(Component):
     """Fits chunks into a token budget, keeping what the query needs.
 
     >>> Compressor(max_tokens=8).compress(["Otters sleep afloat.", "The fee is $3."], query="What is the fee?").text

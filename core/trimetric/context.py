@@ -47,6 +47,7 @@ class Context:
         self.alerts = self._flags(each.alerts for each in units)
         self.protected = self._flags(passage.protected for passage in self.passages)
         self.pinned = self._flags(range(size * (chunk in self.request.pinned)) for chunk, size in enumerate(sizes))
+        self.scored_units: set[int] = set()  # those that the encoder has read
         # What the model sees of each chunk besides its text.
         self.labels = [self.request.shown(chunk, "") for chunk in range(len(units))]
 

@@ -16,6 +16,10 @@ class BudgetError(ValueError):
         )
 
 
+class ModelError(RuntimeError):
+    """A model could not be loaded or run."""
+
+
 def missing_extra(extra: str) -> ImportError:
     return ImportError(
         f'this needs Trimetric\'s {extra!r} extra: run `pip install ".[{extra}]"` in a checkout, '

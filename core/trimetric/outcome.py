@@ -18,6 +18,7 @@ class Outcome:
     tokens: int
     chunks: list[Chunk]
     dropped: list[Dropped]
+    words_scored: int = 0
 
 
 def unchanged(source: Source, plan: Plan, verdict: Verdict | None = None, only: Iterable[int] | None = None) -> Outcome:

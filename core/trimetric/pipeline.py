@@ -1,16 +1,19 @@
 """text → signals → plan → units → dedup → scores → coarse and fine pass → guard → result."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from trimetric import neural
 from trimetric.cache import SHARED, Cache
 from trimetric.context import Context
-from trimetric.dedup import find_duplicates
+from trimetric.dedup.verbatim import find_duplicates
 from trimetric.guard.relax import prune_faithfully
+from trimetric.models import Models
 from trimetric.outcome import Outcome, pruned, unchanged
-from trimetric.policy import Policy
+from trimetric.paper import run_paper
 from trimetric.pruner.prune import prune
 from trimetric.pruner.ranking import rank_units
 from trimetric.request import Request
@@ -18,6 +21,7 @@ from trimetric.result import Report, Result, publish
 from trimetric.router.plan import Plan, make_plan
 from trimetric.router.profiles import resolve_profile
 from trimetric.scorer.evidence import score_units
+from trimetric.scorer.matches import find_matches
 from trimetric.settings import Settings
 from trimetric.source import Source
 from trimetric.text.tokens import load_tokenizer
@@ -25,49 +29,61 @@ from trimetric.text.tokens import load_tokenizer
 
 def run(settings: Settings, request: Request) -> Result:
     timer = Timer()
-    policy, profile = settings.active_policy, resolve_profile(settings.profile)
+    models = Models(settings, resolve_profile(settings.profile))
     cache = SHARED if settings.cache else Cache()
     source = Source(request, load_tokenizer(settings.tokenizer), cache, settings.protect)
-    plan = make_plan(settings, profile, source)
-    timer.lap("route")
-    if plan.route == "raw":
-        outcome = unchanged(source, plan)
-    elif any(passage.units for passage in source.passages):
-        outcome = _compress(source, plan, policy, timer)
-    else:  # nothing but white space
-        outcome = unchanged(source, plan, only=request.pinned)
+    outcome = run_paper(source, models) if settings.profile == "paper" else _route(source, models, timer)
     report = Report(
         route=outcome.plan.route,
         reason=outcome.plan.reason,
-        profile=profile.name,
-        policy=policy,
+        profile=models.profile.name,
+        policy=settings.active_policy,
         signals=source.signals,
         tokens_in=source.tokens,
         target_tokens=outcome.plan.target,
         tokens_out=outcome.tokens,
         guard=outcome.verdict,
         dropped=outcome.dropped,
+        words_scored=outcome.words_scored,
+        fallbacks=list(models.fallbacks.values()),
         timings_ms=timer.laps,
     )
     publish(report)
     return Result(outcome.text, outcome.chunks, report)
 
 
-def _compress(source: Source, plan: Plan, policy: Policy, timer: "Timer") -> Outcome:
-    context = Context(source)
+def _route(source: Source, models: Models, timer: "Timer") -> Outcome:
+    plan = make_plan(models.settings, models.profile, source, has_encoder=bool(models.name("encoder")))
+    timer.lap("route")
+    if plan.route == "raw":
+        return unchanged(source, plan)
+    if not any(passage.units for passage in source.passages):  # nothing but white space
+        return unchanged(source, plan, only=source.request.pinned)
+    return _compress(Context(source), plan, models, timer)
+
+
+def _compress(context: Context, plan: Plan, models: Models, timer: "Timer") -> Outcome:
+    protect_entities = models.settings.active_policy.protect_entities
+    matches = find_matches(context)
     timer.lap("split")
     duplicates = find_duplicates(context)
+    neural.merge_restated(context, matches, duplicates, models)
     timer.lap("dedup")
-    scores = score_units(context, duplicates.redundant)
+    scores = score_units(context, matches, duplicates.redundant)
+    scores = neural.reranked(context, scores, duplicates.redundant, models)
     timer.lap("score")
-    ranking = rank_units(context, scores, duplicates.redundant, policy.protect_entities)
-    pruner = partial(prune, context, keep_names=policy.protect_entities)
-    draft, plan, verdict = prune_faithfully(context, ranking, plan, pruner, policy.protect_entities)
+    ranking = rank_units(context, scores, duplicates.redundant, protect_entities)
+    thin = partial(neural.thinned, context, models) if plan.route == "neural" else None
+    pruner = partial(prune, context, keep_names=protect_entities, thin=thin)
+    draft, plan, verdict = prune_faithfully(context, ranking, plan, pruner, protect_entities)
     timer.lap("prune")
     if draft is None:
-        return unchanged(source, plan, verdict)
+        return unchanged(context.source, plan, verdict)
+    if plan.route == "neural" and "encoder" in models.fallbacks:
+        plan = replace(plan, route="lexical", reason=f"{plan.reason}, but its model is not to be had")
     shares = np.bincount(context.chunks, scores.evidence, len(context.passages)).tolist()
-    return pruned(source, plan, verdict, draft, shares, duplicates.copies)
+    words_scored = sum(len(context.text(unit).split()) for unit in context.scored_units)
+    return replace(pruned(context.source, plan, verdict, draft, shares, duplicates.copies), words_scored=words_scored)
 
 
 class Timer:

@@ -20,6 +20,7 @@ _NOUNS = {
     Kind.RECORD: "record",
     Kind.DOCUMENT: "data block",
 }
+_CUT = re.compile(b"\x02")
 _RUN = re.compile(b"\x01+|\x02")
 
 
@@ -62,7 +63,7 @@ class Renderer:
             if WHOLE in state or CUT in state or chunk in placeholders or chunk in request.pinned:
                 built = self._built.get(chunk)
                 if not built or built[0] != state or CUT in state:
-                    own_parts = {unit - first: spans for unit, spans in parts.items()} if CUT in state else {}
+                    own_parts = {cut.start(): parts[first + cut.start()] for cut in _CUT.finditer(state)}
                     excerpt = _excerpt(chunk, request.chunks[chunk], context.passages[chunk].units, state, own_parts)
                     built = self._built[chunk] = state, excerpt, request.shown(chunk, excerpt.text)
                 excerpts.append(built[1])
@@ -92,15 +93,19 @@ def _excerpt(index: int, text: str, units: Units, state: bytearray, parts: dict[
     done, was_cut = 0, False
     for run in _RUN.finditer(state):
         first, stop = run.span()
-        for start, end in parts[first] if state[first] == CUT else [(units.starts[first], units.ends[stop - 1])]:
-            is_cut = was_cut or start > units.starts[first]
-            if spans and first <= done and not is_cut:
-                pieces.append(text[spans[-1][1] : end])
-                spans[-1] = (spans[-1][0], end)
-            else:
-                pieces += gaps.glue(done, first, spans[-1][1] if spans else None, start, is_cut), text[start:end]
-                spans.append((start, end))
-            done, was_cut = stop, end < units.ends[stop - 1]
+        own = parts[first] if state[first] == CUT else [(units.starts[first], units.ends[stop - 1])]
+        (start, end), is_thinned = own[0], len(own) > 1
+        is_cut = was_cut or (start > units.starts[first] and not is_thinned)
+        if spans and first == done and not is_cut and start == units.starts[first]:
+            pieces.append(text[spans[-1][1] : end])
+            spans[-1] = (spans[-1][0], end)
+        else:
+            pieces += gaps.glue(done, first, spans[-1][1] if spans else None, start, is_cut), text[start:end]
+            spans.append((start, end))
+        # A mark for each dropped word would cost what the word did, so a thinned sentence has one, at its end.
+        pieces += [" " + text[start:end] for start, end in own[1:]]
+        spans += own[1:]
+        done, was_cut = stop, is_thinned or own[-1][1] < units.ends[stop - 1]
     pieces.append(gaps.glue(done, len(units), spans[-1][1] if spans else None, None, was_cut))
     return Excerpt(index, "".join(pieces), spans)
 
@@ -117,6 +122,8 @@ class _Gaps:
             return self._json_glue(first, stop)
         counts = [_counted(kinds.count(kind), noun) for kind, noun in _NOUNS.items() if kind in kinds]
         is_cut = is_cut or Kind.PIECE in kinds[:1] + kinds[-1:]
+        if not kinds and not is_cut and left is not None and right is not None:
+            return " "
         if not counts and not is_cut and (left is None or right is None):
             return ""
         mark = f"{ELLIPSIS} {', '.join(counts)} omitted" if counts else ELLIPSIS

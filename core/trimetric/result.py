@@ -52,6 +52,10 @@ class Report:
     tokens_out: int
     guard: Verdict
     dropped: list[Dropped]
+    words_scored: int
+    """How many words the Neural route's encoder scored."""
+    fallbacks: list[str]
+    """Why the request went without a model that it would have used."""
     timings_ms: dict[str, float] = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:

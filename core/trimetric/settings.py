@@ -6,10 +6,23 @@ from numbers import Integral
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, field_serializer, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    StrictBool,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from trimetric.errors import missing_extra
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
 from trimetric.router.profiles import ProfileName
+from trimetric.runtime.loading import has_neural_extra
+from trimetric.scorer.protocol import Scorer
 from trimetric.text.tokens import load_tokenizer
 
 
@@ -17,6 +30,11 @@ def _plain_int(value: object) -> object:
     return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
 
 
+def _plain_path(value: object) -> object:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+ModelName = Annotated[Annotated[str, Field(min_length=1)] | Literal[False], BeforeValidator(_plain_path)]
 TokenCount = Annotated[int, Field(ge=1, strict=True), BeforeValidator(_plain_int)]
 
 
@@ -36,6 +54,12 @@ class Settings(BaseModel):
     """The share of the cost budget that is left. Under 0.2 the policy tightens."""
     route: Literal["auto", "raw", "neural", "lexical"] = "auto"
     profile: ProfileName = "auto"
+    encoder: ModelName | None = None
+    """An LLMLingua-2 checkpoint, by hub name or folder, in place of the profile's. `False` is none."""
+    reranker: ModelName | InstanceOf[Scorer] | None = None
+    """A cross-encoder likewise, or any object with `predict(pairs)`."""
+    embedder: ModelName | None = None
+    """A sentence-transformers model for finding restated chunks, likewise."""
     protect: tuple[re.Pattern[str], ...] = ()
     """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
     cache: StrictBool = True
@@ -44,7 +68,7 @@ class Settings(BaseModel):
     @field_validator("tokenizer", mode="before")
     @classmethod
     def _load_tokenizer(cls, source: Any) -> Any:
-        source = fspath(source) if isinstance(source, PathLike) else source
+        source = _plain_path(source)
         if isinstance(source, str):
             load_tokenizer(source)
         return source
@@ -53,6 +77,13 @@ class Settings(BaseModel):
     @classmethod
     def _listed_patterns(cls, patterns: Any) -> Any:
         return (patterns,) if isinstance(patterns, str | re.Pattern) else patterns
+
+    @model_validator(mode="after")
+    def _check_install(self) -> Self:
+        names_a_model = any(isinstance(model, str) for model in (self.encoder, self.reranker, self.embedder))
+        if (names_a_model or self.profile not in ("auto", "lexical")) and not has_neural_extra():
+            raise missing_extra("neural")
+        return self
 
     @field_serializer("protect")
     def _pattern_texts(self, patterns: tuple[re.Pattern[str], ...]) -> list[str]:

@@ -1,6 +1,6 @@
 """A request's chunks, measured: enough to route on, so that Raw never pays for cutting them into units."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 from trimetric.cache import Cache
 from trimetric.request import Request
@@ -19,17 +19,17 @@ class Source:
         self.shown = [request.shown(index, text) for index, text in enumerate(request.chunks)]
         self.tokens = self.count.joined(self.shown)
         self.pinned_tokens = self.count.joined([self.shown[index] for index in sorted(request.pinned)])
-        tallies = [cache.get(text, partial(tally, text)) for text in request.chunks]
+        tallies = cache.get_many(tally, request.chunks, lambda unseen: list(map(tally, unseen)))
         self.chunk_words = [each.words for each in tallies]
         self.signals = measure_signals(tallies)
         self._tokenizer = tokenizer
-        self._cache = cache
+        self.cache = cache
 
     @cached_property
     def passages(self) -> list[Passage]:
-        return [
-            self._cache.get(
-                (text, self._tokenizer, self.protect), partial(read_passage, text, words, self.count, self.protect)
-            )
-            for text, words in zip(self.request.chunks, self.chunk_words, strict=True)
-        ]
+        words = dict(zip(self.request.chunks, self.chunk_words, strict=True))
+        return self.cache.get_many(
+            (self._tokenizer, self.protect),
+            self.request.chunks,
+            lambda unseen: [read_passage(text, words[text], self.count, self.protect) for text in unseen],
+        )

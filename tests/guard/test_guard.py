@@ -15,6 +15,7 @@ from trimetric.render import LOW_COVERAGE_NOTE, Draft, Excerpt
 from trimetric.request import make_request
 from trimetric.router.plan import Plan
 from trimetric.scorer.evidence import score_units
+from trimetric.scorer.matches import find_matches
 from trimetric.source import Source
 from trimetric.text.tokens import load_tokenizer
 
@@ -31,7 +32,7 @@ CHUNKS = [TEXT, RECORDS, TABLE, CODE, "## Not covered\n\nMoths in the linen. Rus
 def guarded(pruner, limit=None, query="Is the deposit refundable?"):
     context = Context(Source(make_request(CHUNKS, query), load_tokenizer("cl100k_base"), Cache()))
     nothing = np.zeros(context.size, bool)
-    ranking = rank_units(context, score_units(context, nothing), nothing, True)
+    ranking = rank_units(context, score_units(context, find_matches(context), nothing), nothing, True)
     plan = Plan("lexical", "", 60, limit or context.source.tokens, True)
     return prune_faithfully(context, ranking, plan, partial(pruner, context), True)
 

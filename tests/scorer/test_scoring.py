@@ -13,7 +13,6 @@ from trimetric.request import make_request
 from trimetric.scorer.bm25 import K1, B, bm25
 from trimetric.scorer.features import unit_features
 from trimetric.scorer.matches import find_matches
-from trimetric.scorer.query import parse_query
 from trimetric.scorer.terms import TermSpace
 from trimetric.source import Source
 from trimetric.text.tokens import load_tokenizer
@@ -27,9 +26,8 @@ def test_indexing_only_the_matches_equals_indexing_everything():
 
 
 def test_the_weights_belong_to_todays_features():
-    context = Context(Source(make_request(samples.passages()), load_tokenizer("cl100k_base"), Cache()))
-    query = parse_query("linen")
-    features = unit_features(context, query, find_matches(context, query), TermSpace(context))
+    context = Context(Source(make_request(samples.passages(), "linen"), load_tokenizer("cl100k_base"), Cache()))
+    features = unit_features(context, find_matches(context), TermSpace(context))
     assert list(features) == json.loads(files("trimetric.scorer").joinpath("weights.json").read_text())["features"]
 
 

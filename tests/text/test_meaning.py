@@ -86,7 +86,7 @@ NEGATED = {
 def test_each_listed_language_has_its_negation_found(language):
     sentence, part = NEGATED[language]
     assert is_listed_language(sentence)
-    assert not Scopes(sentence).allow(sentence.index(part), sentence.index(part) + len(part))
+    assert not Scopes(sentence).allow((sentence.index(part), sentence.index(part) + len(part)))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from trimetric.cli import compress
 from trimetric.cli.terminal import printable
+from trimetric.errors import ModelError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has what it wants
         sys.stdout = None
-    except (OSError, ValueError, ImportError) as error:
+    except (OSError, ValueError, ImportError, ModelError) as error:
         print(f"trimetric: error: {printable(_describe(error))}", file=sys.stderr)
         return 2
     return 0

@@ -5,18 +5,19 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trimetric.context import Context
-from trimetric.render import CUT, WHOLE, Draft, Excerpt
+from trimetric.render import Draft, Excerpt
 from trimetric.scorer.evidence import Scores
 from trimetric.text.cuts import Scopes, segments
 from trimetric.text.languages import has_qualifier
 from trimetric.text.protected import Span
 from trimetric.text.units import NO_UNIT, PROSE, Kind
-from trimetric.text.words import Flags
+from trimetric.text.words import Flags, Floats
 
 _MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
+_CUT_WORTH = 0.1  # the answer may well be in the part that went
+_THINNED_WORTH = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,35 +29,35 @@ class Findings:
 
 def inspect(context: Context, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
     damage: dict[str, set[int]] = {}
-    kept = np.zeros(context.size, np.uint8)
+    kept = np.zeros(context.size)
     for excerpt in draft.excerpts:
         for check, units in _damage(context, excerpt, kept):
             damage.setdefault(check, set()).update(units)
-    evidence = float(scores.evidence[kept == WHOLE].sum())  # the answer may be in the part that was cut
+    evidence = float((scores.evidence * kept).sum())
     return Findings(damage, _covers_terms(scores, kept > 0, protect_entities), evidence)
 
 
-def _damage(context: Context, excerpt: Excerpt, kept: NDArray[np.uint8]) -> list[tuple[str, range | list[int]]]:
-    """Also records in `kept` how the excerpt holds each unit."""
+def _damage(context: Context, excerpt: Excerpt, kept: Floats) -> list[tuple[str, range | list[int]]]:
+    """Also records in `kept` how much of each unit's evidence the excerpt holds."""
     source, units = context.request.chunks[excerpt.index], context.units_of(excerpt.index)
     if not _is_verbatim(source, excerpt):
         return [("verbatim", units)]
     if excerpt.spans == [(0, len(source))]:
-        kept[units.start : units.stop] = WHOLE
+        kept[units.start : units.stop] = 1
         return []
     held: set[int] = set()
     parts: dict[int, list[Span]] = {}
     for start, end in excerpt.spans:
         first = bisect_right(context.ends, start, units.start, units.stop)
         stop = bisect_left(context.starts, end, units.start, units.stop)
-        kept[first:stop] = WHOLE
+        kept[first:stop] = 1
         held.update(range(first, stop))
         for unit in {first, stop - 1} if first < stop else ():
             unit_start, unit_end = context.starts[unit], context.ends[unit]
             if start > unit_start or end < unit_end:
                 parts.setdefault(unit, []).append((max(start - unit_start, 0), min(end, unit_end) - unit_start))
-    if parts:
-        kept[list(parts)] = CUT
+    for unit, spans in parts.items():
+        kept[unit] = _THINNED_WORTH if len(spans) > 1 else _CUT_WORTH
 
     damage: list[tuple[str, range | list[int]]] = [
         (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(context, unit, spans))
@@ -89,8 +90,7 @@ def _failed_by_cut(context: Context, unit: int, spans: list[Span]) -> str | None
     starts, ends = map(set, zip(*segments(text, context.protect, keep_names=False), strict=True))
     if not all((start in starts or not start) and end in ends for start, end in spans):
         return "spans"
-    scopes = Scopes(text)
-    return None if all(scopes.allow(start, end) for start, end in spans) else "meaning"
+    return None if Scopes(text).allow(*spans) else "meaning"
 
 
 def _is_json(text: str) -> bool:

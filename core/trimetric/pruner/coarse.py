@@ -41,7 +41,7 @@ def shed_to_fit(selection: Selection, draft: Draft, target: int) -> Draft:
 
 
 def _fill(selection: Selection, order: list[int], room: int) -> bool:
-    costs, kept, picks = selection.context.costs, selection.kept, selection.picks
+    costs, kept, picks = selection.costs, selection.kept, selection.picks
     picked, misses = len(picks), 0
     for unit in order:
         if misses > _MAX_MISSES or (misses and room < _SMALL_ROOM and len(picks) > 3):
@@ -90,7 +90,7 @@ def _place_best(selection: Selection, ranking: Ranking, unit: int, target: int, 
 
 def _cut_to_fit(selection: Selection, ranking: Ranking, unit: int, target: int) -> bool:
     context = selection.context
-    if not may_cut(context, unit):
+    if unit in selection.thinned or not may_cut(context, unit):
         return False
     allowance = context.costs[unit] - (selection.render().tokens - target) - 1
     while allowance > 0 and (span := best_part(context, ranking.scores.matches, unit, allowance)):

@@ -19,11 +19,15 @@ _FOLLOWING_BONUS = 2  # an answer tends to follow the words that match, so a win
 
 def may_cut(context: Context, unit: int) -> bool:
     kind = context.kinds[unit]
-    if kind == Kind.PIECE:  # it has no sentence ends to respect
-        return True
+    # A piece has no sentence ends to respect.
+    return kind == Kind.PIECE or (kind in PROSE + Kind.ITEM and in_listed_language(context, unit))
+
+
+def in_listed_language(context: Context, unit: int) -> bool:
     text = context.request.chunks[context.chunk_of[unit]]
-    sample = text[max(context.starts[unit] - _LANGUAGE_SAMPLE, 0) : context.ends[unit] + _LANGUAGE_SAMPLE]
-    return kind in PROSE + Kind.ITEM and is_listed_language(sample)
+    return is_listed_language(
+        text[max(context.starts[unit] - _LANGUAGE_SAMPLE, 0) : context.ends[unit] + _LANGUAGE_SAMPLE]
+    )
 
 
 def heads(context: Context, unit: int, keep_names: bool) -> list[Span]:
@@ -33,7 +37,7 @@ def heads(context: Context, unit: int, keep_names: bool) -> list[Span]:
     if is_tied or context.kinds[unit] == Kind.HEADING or not may_cut(context, unit):
         return []
     scopes, parts = Scopes(text), segments(text, context.protect, keep_names)
-    return [(start, start + end) for _, end in parts[_MIN_HEAD_PARTS - 1 : -1] if scopes.allow(0, end)]
+    return [(start, start + end) for _, end in parts[_MIN_HEAD_PARTS - 1 : -1] if scopes.allow((0, end))]
 
 
 def best_part(context: Context, matches: Matches, unit: int, tokens: int) -> Span | None:
@@ -55,6 +59,6 @@ def best_part(context: Context, matches: Matches, unit: int, tokens: int) -> Spa
             windows.append((-round(weight, 6), -min(margins, default=0), first, stop))
     scopes = Scopes(text)
     for _, _, first, stop in sorted(windows):
-        if scopes.allow(parts[first][0], ends[stop - 1]):
+        if scopes.allow((parts[first][0], ends[stop - 1])):
             return offset + parts[first][0], offset + ends[stop - 1]
     return None

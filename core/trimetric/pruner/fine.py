@@ -117,7 +117,7 @@ def _cut_drafts(selection: Selection, ranking: Ranking, target: int, room: int, 
     changes += [(removed, unit) for removed in weak for unit in incoming]
     picks = dict(selection.picks)
     for other, unit in changes:
-        if spans := openings(unit):
+        if unit not in selection.thinned and (spans := openings(unit)):
             spare = room
             if other is not None:
                 spare += selection.remove(other) if other in picks else -selection.add(other)

@@ -1,14 +1,19 @@
 """A set of picked units that is always closed under their needs, with a running estimate of what a change costs."""
 
 from trimetric.context import Context
+from trimetric.pruner.thinning import Thinned
 from trimetric.render import CUT, WHOLE, Draft, Renderer, mark_costs
 from trimetric.text.protected import Span
 from trimetric.text.units import NO_UNIT, PROSE
 
 
 class Selection:
-    def __init__(self, context: Context, overheads: list[int], with_note: bool) -> None:
+    def __init__(self, context: Context, overheads: list[int], with_note: bool, thinned: dict[int, Thinned]) -> None:
         self.context = context
+        self.thinned = {unit: each.spans for unit, each in thinned.items()}  # the form that these units take if picked
+        self.costs = list(context.costs)
+        for unit, each in thinned.items():
+            self.costs[unit] = each.cost
         self.picks: dict[int, list[int]] = {}  # each picked unit and all that it brings, in the order of picking
         self.kept = bytearray(context.pinned.tobytes())
         self.parts: dict[int, list[Span]] = {}  # what is left of the units that are cut
@@ -75,7 +80,7 @@ class Selection:
         return self._holds[unit] > 1
 
     def render(self) -> Draft:
-        return self._renderer.render(self.kept, self.parts, self.placeholders)
+        return self._renderer.render(self.kept, self.thinned | self.parts, self.placeholders)
 
     def _hold(self, bundle: list[int], step: int) -> int:
         holds, tokens = self._holds, 0
@@ -83,7 +88,7 @@ class Selection:
             holds[unit] += step
             if holds[unit] == (step > 0):
                 tokens += self._marginal_cost(unit)
-                self.kept[unit] = WHOLE if step > 0 else 0
+                self.kept[unit] = 0 if step < 0 else CUT if unit in self.thinned else WHOLE
                 self._chunk_sizes[self.context.chunk_of[unit]] += step
         return tokens
 
@@ -97,5 +102,5 @@ class Selection:
         closes_right = bool(kept[unit + 1]) if unit + 1 < context.firsts[chunk + 1] else marks_edges
         marks = 1 - closes_left - closes_right
         if is_alone:
-            return context.costs[unit] + self._overheads[chunk] + (marks + 1) * marks_edges * self._mark_costs[kind]
-        return context.costs[unit] + marks * self._mark_costs[kind]
+            return self.costs[unit] + self._overheads[chunk] + (marks + 1) * marks_edges * self._mark_costs[kind]
+        return self.costs[unit] + marks * self._mark_costs[kind]

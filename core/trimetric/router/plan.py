@@ -11,6 +11,11 @@ from trimetric.settings import Settings
 from trimetric.source import Source
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 
+# On the Neural route, this share of the budget goes to sentences that keep this share of their words.
+# Both are chosen by reader F1: see docs/benchmarks.md.
+THINNED_SHARE = 0.4
+KEPT_WORDS = 0.6
+
 # Compact JSON has hardly any spaces, so few words can be many tokens.
 _LONG_IN_TOKENS = 6000
 
@@ -24,7 +29,7 @@ class Plan:
     requested: bool  # the caller set the target, or a policy, or cost pressure
 
 
-def make_plan(settings: Settings, profile: Profile, source: Source) -> Plan:
+def make_plan(settings: Settings, profile: Profile, source: Source, has_encoder: bool) -> Plan:
     signals, tokens = source.signals, source.tokens
     limit = min(tokens, settings.max_tokens or tokens)
     if limit < tokens and source.pinned_tokens > limit:
@@ -54,7 +59,14 @@ def make_plan(settings: Settings, profile: Profile, source: Source) -> Plan:
     if verdict == "raw":
         reason += ", but the input is over the target" if requested else ", so only whole units are dropped"
     elif verdict == "neural":
-        reason += f", but the {profile.name!r} profile has no model installed for it"
+        words = signals.words * min(THINNED_SHARE / KEPT_WORDS * target / tokens, 1)
+        predicted, ceiling = profile.encoding_ms(words), settings.active_policy.max_latency_ms
+        if not has_encoder:
+            reason += f", but the {profile.name!r} profile has no model installed for it"
+        elif predicted > ceiling and settings.route == "auto":
+            reason += f", but its predicted {predicted:.0f} ms are over the policy's {ceiling:g}"
+        else:
+            return Plan("neural", reason, target, limit, requested)
     return Plan("lexical", reason, target, limit, requested)
 
 

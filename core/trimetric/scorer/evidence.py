@@ -8,8 +8,7 @@ from trimetric.context import Context
 from trimetric.scorer.breadth import breadth_logits
 from trimetric.scorer.features import unit_features
 from trimetric.scorer.fusion import evidence_logits
-from trimetric.scorer.matches import Matches, find_matches
-from trimetric.scorer.query import parse_query
+from trimetric.scorer.matches import Matches
 from trimetric.scorer.terms import TermSpace
 from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Flags, Floats
@@ -27,18 +26,18 @@ _OWN_SAY = 0.15  # how much our view of a chunk still counts beside an upstream 
 class Scores:
     evidence: Floats  # sums to 1
     matches: Matches
+    breadth: float  # how little there was to go by, from 0 to 1
     has_question: bool
     is_blind: bool  # there is a question, and nothing to tell where its answer is
 
 
-def score_units(context: Context, redundant: Flags) -> Scores:
-    query = parse_query(context.request.query)
-    matches, space = find_matches(context, query), TermSpace(context)
+def score_units(context: Context, matches: Matches, redundant: Flags) -> Scores:
+    query, space = matches.query, TermSpace(context)
     barred = np.where(redundant, -np.inf, 0)
     breadth = max(1 - matches.found_share / _WEAK_MATCH, _SUMMARY_BREADTH * query.asks_summary)
     evidence = np.zeros(context.size)
     if matches.terms:
-        features = unit_features(context, query, matches, space)
+        features = unit_features(context, matches, space)
         is_data = context.of_kind(JSON + Kind.ROW + Kind.LINE)
         lookup = _LOOKUP_BONUS * is_data * (np.add(features["bm25"], features["coverage"]) / 2 - _LOOKUP_PAR)
         evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + barred)
@@ -50,7 +49,11 @@ def score_units(context: Context, redundant: Flags) -> Scores:
         evidence = _trusting(context, evidence, np.array(context.request.scores))
     has_question = bool(query.terms) and not query.asks_summary
     return Scores(
-        evidence, matches, has_question, is_blind=has_question and not (matches.terms or context.request.scores)
+        evidence,
+        matches,
+        breadth,
+        has_question,
+        is_blind=has_question and not (matches.terms or context.request.scores),
     )
 
 

@@ -5,7 +5,6 @@ import numpy as np
 from trimetric.context import Context
 from trimetric.scorer.bm25 import bm25
 from trimetric.scorer.matches import Matches
-from trimetric.scorer.query import Query
 from trimetric.scorer.terms import TermSpace
 from trimetric.text.units import NO_UNIT, Kind
 from trimetric.text.words import CAPITAL, DIGIT, LOWER, Flags, Floats, Ints
@@ -16,9 +15,9 @@ _LEAD_SHARPNESS = 4  # feedback comes from the few best units: a unit at 80% of 
 _SPREAD = np.array([0.1, 0.15, 0.25, 0.4, 0.6, 0.0, 0.6, 0.4, 0.25, 0.15, 0.1])
 
 
-def unit_features(context: Context, query: Query, matches: Matches, space: TermSpace) -> Features:
+def unit_features(context: Context, matches: Matches, space: TermSpace) -> Features:
     matching = _matching(context, matches, space)
-    return matching | _linking(context, matches, space, matching) | _form(context, query, matches, space)
+    return matching | _linking(context, matches, space, matching) | _form(context, matches, space)
 
 
 def _matching(context: Context, matches: Matches, space: TermSpace) -> Features:
@@ -116,9 +115,9 @@ def _linking(context: Context, matches: Matches, space: TermSpace, matching: Fea
     }
 
 
-def _form(context: Context, query: Query, matches: Matches, space: TermSpace) -> Features:
+def _form(context: Context, matches: Matches, space: TermSpace) -> Features:
     """Position, length, and whether the unit holds the kind of thing that the question asks for."""
-    words, units = context.words, np.arange(context.size)
+    query, words, units = matches.query, context.words, np.arange(context.size)
     shapes = words.shapes.copy()
     shapes[matches.hit_words] = LOWER  # the question's own words are not its answer
     numbers = (shapes == DIGIT).nonzero()[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimetric.context import Context
-from trimetric.scorer.query import Query, Term, stemmer_for
+from trimetric.scorer.query import Query, Term, parse_query, stemmer_for
 from trimetric.text.units import NO_UNIT, Kind
 from trimetric.text.words import Flags, Floats, Ints, Words
 
@@ -16,6 +16,7 @@ _MIN_LOOSE_NEEDLE = 4
 class Matches:
     """The terms that occur in the context. Matrices have a row per term and a column per unit."""
 
+    query: Query
     terms: list[Term]
     counts: Ints  # words with the term's stem
     related: Flags  # those, or a word that resembles or contains the term: "Mietkaution" for "Kaution"
@@ -25,7 +26,8 @@ class Matches:
     found_share: float  # of the query's terms
 
 
-def find_matches(context: Context, query: Query) -> Matches:
+def find_matches(context: Context) -> Matches:
+    query = parse_query(context.request.query)
     found = [(term, *_occurrences(context.words, term)) for term in query.terms]
     # A term that never occurs as itself is matched by its relatives.
     found = [(term, same or related, related) for term, same, related in found if related]
@@ -42,6 +44,7 @@ def find_matches(context: Context, query: Query) -> Matches:
         counts[:, heading] = np.maximum(counts[:, heading], counts[:, context.headings[heading]])
         related[:, heading] |= related[:, context.headings[heading]]
     return Matches(
+        query=query,
         terms=[term for term, _, _ in found],
         counts=counts,
         related=related,

@@ -1,20 +1,18 @@
 """The default encoding, counted exactly as tiktoken does and about a third faster.
 
 cl100k_base's pattern has one look-ahead, which gives the last of several blanks to the next word. It forces tiktoken
-onto a backtracking engine. Here the text is split at those places instead, and the pattern needs no look-ahead.
+onto a backtracking engine. Here runs of spaces are counted apart, so the pattern needs no look-ahead.
 """
 
 import re
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
 
 import tiktoken
 
 NAME = "cl100k_base"
 
-_PATTERN = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]|\s+"
-_BLANK = r"[^\S\r\n\x1c-\x1f]"  # Python takes those four control characters for white space, and Rust does not
-_LAST_OF_BLANKS = re.compile(rf"{_BLANK}(?={_BLANK}[\S\x1c-\x1f])")
+_PATTERN = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]|\s"
+_SPACES = re.compile("  +")
 
 
 def reference() -> tiktoken.Encoding:
@@ -29,14 +27,20 @@ def simplified() -> tiktoken.Encoding:
 
 def count_each(texts: list[str]) -> list[int]:
     encode = simplified().encode_ordinary
-    return [
-        len(encode(text)) if "  " not in text and text.rstrip("\n").isprintable() else _count_with_blanks(text)
-        for text in texts
-    ]
+    counts = []
+    for text in texts:
+        line = text.rstrip("\r\n")
+        if not line.isprintable() or line.endswith("  "):  # other white space is too rare to be worth a rule
+            counts.append(len(reference().encode_ordinary(text)))
+        elif "  " in line:
+            counts.append(
+                len(encode(_SPACES.sub(" ", text))) + sum(map(_extra_spaces, map(len, _SPACES.findall(line))))
+            )
+        else:
+            counts.append(len(encode(text)))
+    return counts
 
 
-def _count_with_blanks(text: str) -> int:
-    if text[-1].isspace() and text[-1] not in "\r\n":  # white space at the very end has a rule of its own
-        return len(reference().encode_ordinary(text))
-    cuts = [0, *(blank.end() for blank in _LAST_OF_BLANKS.finditer(text)), len(text)]
-    return sum(len(simplified().encode_ordinary(text[start:end])) for start, end in pairwise(cuts))
+@lru_cache(maxsize=256)
+def _extra_spaces(run: int) -> int:
+    return len(reference().encode_ordinary(" " * (run - 1)))

@@ -40,12 +40,16 @@ class Scopes:
                 phrase_end = min(end, _clause_end(sentence, word.end() + 1, ",;，；"))
                 self._scopes.append(((start, end), (word.start(), phrase_end)))
 
-    def allow(self, start: int, end: int) -> bool:
-        """Whether this part holds the whole phrase of every qualifier that governs any of it."""
+    @property
+    def phrases(self) -> list[Span]:
+        return [phrase for _, phrase in self._scopes]
+
+    def allow(self, *parts: Span) -> bool:
+        """Whether these parts hold the whole phrase of every qualifier that governs any of them."""
         return all(
-            start <= phrase_start and phrase_end <= end
+            any(start <= phrase_start and phrase_end <= end for start, end in parts)
             for (scope_start, scope_end), (phrase_start, phrase_end) in self._scopes
-            if start < scope_end and scope_start < end
+            if any(start < scope_end and scope_start < end for start, end in parts)
         )
 
 

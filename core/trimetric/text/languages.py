@@ -125,6 +125,7 @@ LANGUAGES = (
 _UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel signs
+_SAMPLE = 2000  # characters
 _CHARACTERS_PER_MARKER = 120  # running text in a listed language has a marker several times as often
 
 
@@ -161,6 +162,13 @@ def has_qualifier(text: str) -> bool:
 def is_listed_language(sample: str) -> bool:
     """Whether the negations in this text are known, so that a cut can steer clear of them."""
     return not _KANA.search(sample) and len(_MARKER.findall(sample)) * _CHARACTERS_PER_MARKER >= len(sample)
+
+
+def is_english(text: str) -> bool:
+    """Judged by the opening: mostly ASCII, and no other language's stop words fit it better."""
+    sample = text[:_SAMPLE]
+    is_latin = len(sample.encode("ascii", "ignore")) >= 0.97 * len(sample)
+    return is_latin and stop_words_among(sample.lower().split()) is _stop_lists()[0]
 
 
 def stop_words_among(words: Iterable[str]) -> frozenset[str]:

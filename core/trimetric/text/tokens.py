@@ -1,9 +1,9 @@
 """Token counting with tiktoken, a Hugging Face tokenizer or the user's own function."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from numbers import Integral
 from pathlib import Path
@@ -59,11 +59,12 @@ class Counter:
     def __call__(self, text: str) -> int:
         return sum(map(self._pieces.__getitem__, _PIECE.findall(text) if self._tokenizer.piecewise else [text]))
 
-    def learn(self, chunks: Iterable[str]) -> None:
+    def learn(self, chunks: Sequence[str]) -> None:
         """Count chunks that are likely to come again, and cache the work."""
-        for text in chunks if self._tokenizer.piecewise else ():
-            ruler = self._rulers[text] = self._cache.get((text, self._tokenizer), partial(self._measure, text))
-            self._separated[text] = ruler.totals[-1]
+        if self._tokenizer.piecewise:
+            rulers = self._cache.get_many(self._tokenizer, chunks, lambda unseen: list(map(self._measure, unseen)))
+            self._rulers = dict(zip(chunks, rulers, strict=True))
+            self._separated.update((text, ruler.totals[-1]) for text, ruler in self._rulers.items())
 
     def joined(self, texts: list[str]) -> int:
         """The count of the texts joined by blank lines."""

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from trimetric.context import Context
+from trimetric.request import Request
 from trimetric.text.units import JSON
 from trimetric.text.words import Flags
 
@@ -30,8 +31,7 @@ def find_duplicates(context: Context) -> Duplicates:
     duplicates = Duplicates(np.zeros(context.size, np.bool_), {})
     request = context.request
     originals: dict[tuple[str, str], int] = {}
-    scores = request.scores or [0.0] * len(request.chunks)
-    for chunk in sorted(range(len(scores)), key=lambda chunk: (chunk not in request.pinned, -scores[chunk])):
+    for chunk in by_rank(request):
         original = originals.setdefault((request.chunks[chunk].strip(), context.labels[chunk]), chunk)
         if original != chunk and chunk not in request.pinned and context.units_of(chunk):
             duplicates.copies[chunk] = original
@@ -40,6 +40,12 @@ def find_duplicates(context: Context) -> Duplicates:
         if earlier not in duplicates.copies and later not in duplicates.copies:
             _resolve(context, duplicates, earlier, position, later)
     return duplicates
+
+
+def by_rank(request: Request) -> list[int]:
+    """Pinned chunks, then by upstream score, then in the retriever's order."""
+    scores = request.scores or [0.0] * len(request.chunks)
+    return sorted(range(len(scores)), key=lambda chunk: (chunk not in request.pinned, -scores[chunk]))
 
 
 def _overlaps(context: Context) -> Iterator[tuple[int, int, int]]:

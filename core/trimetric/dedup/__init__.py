@@ -1,0 +1,1 @@
+"""Finds chunks that say what another chunk already says."""
