@@ -139,6 +139,12 @@ def test_a_wrong_setting_is_named(name, value):
         Compressor(**{name: value})
 
 
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setattr("trimetric.settings.has_neural_extra", lambda: False)
+    with pytest.raises(ImportError, match=r'pip install ".\[neural\]"'):
+        Compressor(profile="cpu")
+
+
 def test_a_wrong_policy_or_tokenizer_is_named(tmp_path):
     with pytest.raises(ValueError, match="ratio"):
         Policy(ratio=2)

@@ -119,7 +119,8 @@ def test_bytes_are_the_same_in_another_process():
     requests = [(chunks, query) for chunks, query, _ in mixed_requests(20)]
     program = (
         "import json, sys, trimetric;"
-        "print(json.dumps([r.text for r in trimetric.Compressor(ratio=0.3, profile='lexical').compress_many(json.load(sys.stdin))]))"
+        "compressor = trimetric.Compressor(ratio=0.3, profile='lexical');"
+        "print(json.dumps([r.text for r in compressor.compress_many(json.load(sys.stdin))]))"
     )
     environment = os.environ | {"PYTHONHASHSEED": "77"}
     output = subprocess.check_output(

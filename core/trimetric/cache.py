@@ -51,7 +51,7 @@ class Cache:
         self._entries: LRUCache[Hashable, Any] = LRUCache(MAX_CACHED_BYTES, getsizeof=lambda value: value.nbytes)
         self._memos: dict[Callable[[str], int], Memo] = {}
 
-    def get_many(self, kind: Hashable, keys: Sequence[Key], build: Callable[[list[Key]], list[Value]]) -> list[Value]:
+    def get_many(self, kind: object, keys: Sequence[Key], build: Callable[[list[Key]], list[Value]]) -> list[Value]:
         """The value for each key. Those that are missing are built together, each once."""
         with self._lock:
             values: dict[Key, Any] = {key: self._entries.get((kind, key)) for key in keys}

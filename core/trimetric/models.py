@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-ROLES: tuple["Task", ...] = ("reranker", "embedder", "encoder")
+ROLES: tuple["Task", ...] = ("reranker", "embedder", "verifier", "encoder")
 logger = logging.getLogger("trimetric")
 
 
@@ -27,7 +27,7 @@ class Models:
 
     def name(self, role: "Task") -> str | None:
         """A keyword overrides the profile, and `False` turns the model off."""
-        chosen = getattr(self.settings, role)
+        chosen = getattr(self.settings, role, None)
         name = getattr(self.profile, role) if chosen is None else chosen
         return name if isinstance(name, str) else None
 
@@ -38,7 +38,7 @@ class Models:
         try:
             return load(role, name, self.profile.device if role == "encoder" else "cpu")
         except ModelError as error:
-            if self.settings.profile != "auto" or getattr(self.settings, role):
+            if self.settings.profile != "auto" or getattr(self.settings, role, None):
                 raise
             self._fall_back(role, str(error))
             return None

@@ -2,37 +2,50 @@
 
 from functools import partial
 
+from trimetric.cache import Cache
 from trimetric.context import Context
-from trimetric.dedup.semantic import embed_texts, merge_restatements
+from trimetric.dedup.semantic import merge_restatements
 from trimetric.dedup.verbatim import Duplicates
 from trimetric.models import Models
 from trimetric.pruner.ranking import Ranking
 from trimetric.pruner.thinning import Thinned, thin_margin
 from trimetric.router.profiles import CPU
-from trimetric.runtime.backends import Backend, Output
+from trimetric.runtime.backends import Backend
+from trimetric.runtime.inference import Reader
 from trimetric.scorer.evidence import Scores
 from trimetric.scorer.matches import Matches
 from trimetric.scorer.protocol import Scorer
-from trimetric.scorer.rerank import LIGHT, TRUSTED, CrossEncoder, rerank
+from trimetric.scorer.rerank import LIGHT, MAX_QUERY, TRUSTED, rerank
 from trimetric.text.languages import is_english
 from trimetric.text.words import Flags
 
-_RERANKING_SHARE, _EMBEDDING_SHARE = 0.5, 0.25
+_RERANKING_SHARE, _DEDUP_SHARE = 0.5, 0.35
+_MIN_SIMILARITY, _MIN_ENTAILMENT = 0.55, 0.85
 _OTHER_RERANKER_MS_PER_TOKEN = 0.06  # its cost is unknown, so assume a six-layer MiniLM's
-_MAX_QUERY_CHARACTERS = 400  # the default reranker was trained on short questions
 
 
 def merge_restated(context: Context, matches: Matches, duplicates: Duplicates, models: Models) -> None:
-    def asked(chunk: int) -> set[int]:
-        units = context.units_of(chunk)
-        return set(matches.counts[:, units.start : units.stop].nonzero()[0].tolist())
+    if models.name("embedder") and models.name("verifier"):
+        tokens = _affordable(models, _DEDUP_SHARE, models.profile.dedup_ms_per_token)
+        merge_restatements(context, matches, duplicates, partial(_all_follow, models, context.source.cache), tokens)
 
-    def embed(texts: list[str]) -> Output | None:
-        return models.use("embedder", lambda embedder: embed_texts(embedder, texts, context.source.cache))
 
-    if models.name("embedder"):
-        tokens = _affordable(models, _EMBEDDING_SHARE, models.profile.embedder_ms_per_token)
-        merge_restatements(context, duplicates, asked, embed, tokens)
+def _all_follow(models: Models, cache: Cache, counterparts: dict[str, list[str]]) -> bool:
+    def closest(embedder: Backend) -> list[tuple[str, str]]:
+        pairs = []
+        for text, others in counterparts.items():
+            vectors = Reader(embedder, cache).embed([text, *others])
+            similarity = (vectors[1:] * vectors[0]).sum(axis=1)
+            if similarity.max() < _MIN_SIMILARITY:
+                return []
+            pairs.append((others[similarity.argmax()], text))
+        return pairs
+
+    def entailed(verifier: Backend) -> bool:
+        return all(Reader(verifier, cache).predict([pair])[0] >= _MIN_ENTAILMENT for pair in pairs or ())
+
+    pairs = models.use("embedder", closest)
+    return bool(pairs and models.use("verifier", entailed))
 
 
 def reranked(context: Context, scores: Scores, redundant: Flags, models: Models) -> Scores:
@@ -44,12 +57,13 @@ def reranked(context: Context, scores: Scores, redundant: Flags, models: Models)
     tokens, fusion = _affordable(models, _RERANKING_SHARE, cost), LIGHT if is_default else TRUSTED
     if isinstance(chosen, Scorer):
         return rerank(context, scores, redundant, chosen, tokens, fusion)
+    # The default reranker was trained on short English questions.
     best_chunk = request.chunks[context.chunk_of[scores.evidence.argmax()]]
-    if is_default and not (len(request.query) <= _MAX_QUERY_CHARACTERS and is_english(f"{request.query} {best_chunk}")):
+    if is_default and not (len(request.query) <= MAX_QUERY and is_english(f"{request.query} {best_chunk}")):
         return scores
 
     def job(backend: Backend) -> Scores:
-        return rerank(context, scores, redundant, CrossEncoder(backend, context.source.cache), tokens, fusion)
+        return rerank(context, scores, redundant, Reader(backend, context.source.cache), tokens, fusion)
 
     return models.use("reranker", job) or scores
 

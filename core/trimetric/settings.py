@@ -59,7 +59,7 @@ class Settings(BaseModel):
     reranker: ModelName | InstanceOf[Scorer] | None = None
     """A cross-encoder likewise, or any object with `predict(pairs)`."""
     embedder: ModelName | None = None
-    """A sentence-transformers model for finding restated chunks, likewise."""
+    """The sentence-transformers model that pairs up the sentences of near copies, likewise."""
     protect: tuple[re.Pattern[str], ...] = ()
     """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
     cache: StrictBool = True

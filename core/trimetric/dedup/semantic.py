@@ -1,90 +1,59 @@
-"""Finds chunks that restate a higher-ranked one. Cheap tests pick the pairs, and only what differs is embedded."""
+"""Finds chunks that restate a higher-ranked one. Cheap tests pick the pairs, and models read only what differs.
+
+Embeddings find each sentence's counterpart, but cannot judge it: "north quay" and "south quay" are closer than most
+paraphrases. So an entailment model has the last word.
+"""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from itertools import islice
 
-import numpy as np
-
-from trimetric.cache import Cache
 from trimetric.context import Context
 from trimetric.dedup.verbatim import Duplicates, by_rank
-from trimetric.runtime.backends import Backend, Output
-from trimetric.text.languages import CONDITION, ENGLISH, NEGATION, is_english
-from trimetric.text.protected import MONTH
-from trimetric.text.tokens import without_surrogates
+from trimetric.scorer.matches import Matches
+from trimetric.text import cl100k
+from trimetric.text.languages import CONDITION, NEGATION, is_english
 from trimetric.text.units import PROSE
 
-_SKETCH = 8  # a chunk's smallest word hashes; near copies share most of them
-_MIN_SKETCH_OVERLAP = 3
+_SKETCH = 8  # a chunk's smallest word hashes; near copies share some of them
+_MIN_SKETCH_OVERLAP = 2
 _MAX_HOLDERS = 8  # earlier chunks compared for each hash, which keeps the search linear
-_MIN_SHARED_WORDS = 0.55  # Jaccard
-_MIN_SIMILARITY = 0.9  # cosine, between a sentence and its restatement
-_MAX_SENTENCE_TOKENS = 200  # the model would not read further
-_NAME_OR_NUMBER = re.compile(r"[-+$€£¥]?\w*\d[\w.,:/%-]*(?<![.,:])|\b[A-Z]\w*|\S+[_@/]\w+")
-# Embeddings hardly tell these from their opposites.
-_TELLING = re.compile(
-    rf"""\b(?:{MONTH}|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven
-    |eigh|nine)ty|hundred|thousand|[mb]illion|first|second|third|last|half|twice|before|after|above|below|over|under|more|less
-    |fewer|most|least|min\w*mum|max\w*mum|must|should|can|all|some|always|sometimes|high\w*|low\w*|[id][ne]creas\w+|on|off
-    |(?:un|dis|in|im|ir|il|en)\w+(?:ed|ble|al|ive)|(?:second|minute|hour|day|week|month|year)s?|daily|\w+(?:kly|thly))\b""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_MAX_PAIRS = 100
+_MIN_SHARED_WORDS = 0.4  # Jaccard
+_NAME_OR_NUMBER = re.compile(r"[-+$€£¥]?\b\w*\d[\w.,:/%-]*(?<![.,:])|\b[A-Z]\w*")
+
+# Whether each sentence follows from one of its possible counterparts.
+Judge = Callable[[dict[str, list[str]]], bool]
 
 
-@dataclass(frozen=True, slots=True)
-class _Embedding:
-    vector: Output
-    nbytes: int
-
-
-Embed = Callable[[list[str]], Output | None]
-
-
-def merge_restatements(
-    context: Context, duplicates: Duplicates, asked: Callable[[int], set[int]], embed: Embed, tokens: int
-) -> None:
-    """Add to `duplicates`, embedding at most this many tokens. `asked` gives the query terms that a chunk has."""
-    for kept, copy in _candidates(context, duplicates):
-        if kept in duplicates.copies or copy in duplicates.copies or not asked(copy) <= asked(kept):
+def merge_restatements(context: Context, matches: Matches, duplicates: Duplicates, judge: Judge, tokens: int) -> None:
+    """Add to `duplicates`, giving the judge at most this many tokens to read."""
+    for kept, copy in islice(_candidates(context, duplicates), _MAX_PAIRS):
+        if copy in duplicates.copies or kept in duplicates.copies:
             continue
         originals, restated = _differences(context, kept, copy)
-        pairs = [[other for other in originals if _facts(other, text) == _facts(text, other)] for text in restated]
-        texts = list(dict.fromkeys(restated + [other for others in pairs for other in others]))
-        sizes = [context.count(text) for text in texts]
-        if not all(pairs) or sum(sizes) > tokens or max(sizes, default=0) > _MAX_SENTENCE_TOKENS:
+        needed = 2 * sum(restated.values())
+        if needed > tokens or not _asked(context, matches, copy) <= _asked(context, matches, kept):
             continue
-        tokens -= sum(sizes)
-        if texts:
-            if (vectors := embed(texts)) is None:
-                return
-            similarity = dict(zip(texts, vectors @ vectors.T, strict=True))
-            best = [
-                max(similarity[text][texts.index(each)] for each in others)
-                for text, others in zip(restated, pairs, strict=True)
-            ]
-            if min(best) < _MIN_SIMILARITY:
-                continue
-        duplicates.copies[copy] = kept
-        duplicates.redundant[context.firsts[copy] : context.firsts[copy + 1]] = True
-
-
-def embed_texts(embedder: Backend, texts: list[str], cache: Cache) -> Output:
-    def run(unseen: list[str]) -> list[_Embedding]:
-        ids = [embedder.tokenizer.encode(without_surrogates(text)).ids[: 2 * _MAX_SENTENCE_TOKENS] for text in unseen]
-        vectors = embedder.run([(each, [0] * len(each)) for each in ids])
-        return [_Embedding(vector, vector.nbytes + 2 * len(text)) for vector, text in zip(vectors, unseen, strict=True)]
-
-    return np.stack([embedding.vector for embedding in cache.get_many(embedder, texts, run)])
+        by_facts: dict[frozenset[str], list[str]] = {}
+        for text in originals if restated else ():
+            by_facts.setdefault(_facts(text), []).append(text)
+        counterparts = {text: by_facts.get(_facts(text), []) for text in restated}
+        needed = sum(restated.values()) + sum(originals[text] for text in set().union(*counterparts.values()))
+        if all(counterparts.values()) and needed <= tokens:
+            tokens -= needed
+            if not counterparts or judge(counterparts):
+                duplicates.copies[copy] = kept
+                duplicates.redundant[context.firsts[copy] : context.firsts[copy + 1]] = True
 
 
 def _candidates(context: Context, duplicates: Duplicates) -> Iterator[tuple[int, int]]:
-    """Pairs of English prose chunks with most of their words in common, the higher-ranked first."""
+    """Pairs of English prose chunks with many words in common, the higher-ranked first."""
     holders: dict[int, list[int]] = {}
     vocabularies: dict[int, set[int]] = {}
     for chunk in by_rank(context.request):
-        units = context.units_of(chunk)
-        if duplicates.redundant[units.start : units.stop].any() or context.kinds[units.start : units.stop].strip(PROSE):
+        units = slice(context.firsts[chunk], context.firsts[chunk + 1])
+        if duplicates.redundant[units].any() or context.kinds[units].strip(PROSE):
             continue
         vocabulary = vocabularies[chunk] = set(context.source.chunk_words[chunk].roots.tolist())
         sketch = sorted(vocabulary)[:_SKETCH]
@@ -92,9 +61,9 @@ def _candidates(context: Context, duplicates: Duplicates) -> Iterator[tuple[int,
         for other in dict.fromkeys(sharing) if chunk not in context.request.pinned else ():
             if (
                 sharing.count(other) >= _MIN_SKETCH_OVERLAP
-                and len(vocabulary & vocabularies[other]) >= _MIN_SHARED_WORDS * len(vocabulary | vocabularies[other])
+                and _overlap(vocabulary, vocabularies[other]) >= _MIN_SHARED_WORDS
                 and context.labels[chunk] == context.labels[other]
-                and not context.protected[units.start : units.stop].any()
+                and not context.protected[units].any()
                 and is_english(context.request.chunks[chunk])
             ):
                 yield other, chunk
@@ -103,22 +72,32 @@ def _candidates(context: Context, duplicates: Duplicates) -> Iterator[tuple[int,
                 holders[word].append(chunk)
 
 
-def _differences(context: Context, kept: int, copy: int) -> tuple[list[str], list[str]]:
-    """Each chunk's sentences that the other lacks."""
+def _overlap(first: set[int], second: set[int]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared)
+
+
+def _differences(context: Context, kept: int, copy: int) -> tuple[dict[str, int], dict[str, int]]:
+    """Each chunk's sentences that the other lacks, with their tokens."""
     ours, theirs = (
-        dict.fromkeys(" ".join(context.text(unit).split()) for unit in context.units_of(each)) for each in (kept, copy)
+        {" ".join(context.text(unit).split()): context.costs[unit] for unit in context.units_of(chunk)}
+        for chunk in (kept, copy)
     )
-    return [text for text in ours if text not in theirs], [text for text in theirs if text not in ours]
+    return {text: ours[text] for text in ours if text not in theirs}, {t: theirs[t] for t in theirs if t not in ours}
 
 
-def _facts(sentence: str, other: str) -> list[str]:
-    """What must agree before meaning is compared. An opening word is a name unless the other sentence has it too."""
-    found = [match[0] for match in _NAME_OR_NUMBER.finditer(sentence)]
-    if found and sentence.startswith(found[0]) and _is_common(found[0], other):
-        del found[0]
-    words = (match[0].lower() for pattern in (NEGATION, CONDITION, _TELLING) for match in pattern.finditer(sentence))
-    return found + sorted(words)
+def _asked(context: Context, matches: Matches, chunk: int) -> set[int]:
+    """The query's terms in a chunk. The copy that uses the question's own words is the one that gets found."""
+    return set(matches.counts[:, context.firsts[chunk] : context.firsts[chunk + 1]].nonzero()[0].tolist())
 
 
-def _is_common(word: str, other: str) -> bool:
-    return word.lower() in ENGLISH.stop_words.split() or word.lower() in other.split()
+def _facts(sentence: str) -> frozenset[str]:
+    """What must agree before meaning is compared: names, numbers, negations and conditions."""
+    values = (match for match in _NAME_OR_NUMBER.finditer(sentence) if match.start() or not _is_common(match[0]))
+    qualifiers = (match for pattern in (NEGATION, CONDITION) for match in pattern.finditer(sentence))
+    return frozenset(match[0].lower() for match in (*values, *qualifiers))
+
+
+def _is_common(word: str) -> bool:
+    """A sentence's first word has a capital either way; a common word is one token in lower case."""
+    return word.isalpha() and cl100k.count_each([" " + word.lower()]) == [1]

@@ -18,7 +18,9 @@ from trimetric.text.units import Kind
 
 _BEST_EVIDENCE = 0.04  # a unit this likely to hold the answer stays whole wherever it ranks
 _MIN_TOKENS = 10  # a shorter sentence would save no more than its mark costs
-_ESSENTIAL = re.compile(r"[\d_@/\\=<>{}$`|^]|\b(?:can|may|might|could|must|should)\b")  # values, and what hedges a claim
+_ESSENTIAL = re.compile(
+    r"[\d_@/\\=<>{}$`|^]|\b(?:can|may|might|could|must|should)\b"
+)  # values, and what hedges a claim
 
 
 @dataclass(frozen=True, slots=True)

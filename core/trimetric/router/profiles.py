@@ -24,10 +24,11 @@ class Profile:
     encoder: str | None = None
     reranker: str | None = None
     embedder: str | None = None
-    device: str = "cpu"  # the encoder's; the two small models always run on the CPU
+    verifier: str | None = None
+    device: str = "cpu"  # the encoder's; the small models always run on the CPU
     encoder_ms: tuple[float, float] = (0.5, 1.0)  # a and b in a·words^b
     reranker_ms_per_token: float = 0.008
-    embedder_ms_per_token: float = 0.06
+    dedup_ms_per_token: float = 0.2
 
     def encoding_ms(self, words: float) -> float:
         return float(self.encoder_ms[0] * words ** self.encoder_ms[1])
@@ -39,6 +40,7 @@ CPU = Profile(
     encoder=SMALL_ENCODER,
     reranker="cross-encoder/ms-marco-TinyBERT-L2-v2",
     embedder="sentence-transformers/all-MiniLM-L6-v2",
+    verifier="cross-encoder/nli-deberta-v3-xsmall",
 )
 GPU = replace(CPU, name="gpu", device="cuda", encoder_ms=(0.0339, 1.31))  # the paper's Equation 6, for a T4
 PAPER = Profile("paper", encoder=LARGE_ENCODER)

@@ -4,18 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trimetric.cache import Cache
 from trimetric.context import Context
-from trimetric.runtime.backends import Backend, Tokens
+from trimetric.runtime.inference import MAX_TOKENS
 from trimetric.scorer.evidence import Scores
 from trimetric.scorer.protocol import Scorer
-from trimetric.text.tokens import without_surrogates
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 from trimetric.text.words import Flags, Floats
 
 _PASSAGE_TOKENS = 30  # a passage takes sentences of one paragraph until it has this many
-_MAX_PAIR_TOKENS = 256
 _UNREAD_PERCENTILE = 25  # the opinion assumed of passages that the shortlist left out
+MAX_QUERY = 400  # characters, so that a pair has room for its passage
 _PAIR_OVERHEAD = 12  # tokens: the heading, the special ones, and the fixed cost of a call
 
 
@@ -30,30 +28,6 @@ class Fusion:
 # Tuned on rows left out of the lexical fit. A small reranker is a weak second voice, and loses second hops.
 LIGHT = Fusion(lexical=0.9, spread=2.0)
 TRUSTED = Fusion(lexical=0.6, spread=5.6)
-
-
-@dataclass(frozen=True, slots=True)
-class _Logit:
-    value: float
-    nbytes: int
-
-
-@dataclass(frozen=True, slots=True)
-class CrossEncoder:
-    backend: Backend
-    cache: Cache
-
-    def predict(self, pairs: list[tuple[str, str]], /) -> list[float]:
-        return [logit.value for logit in self.cache.get_many(self.backend, pairs, self._run)]
-
-    def _run(self, pairs: list[tuple[str, str]]) -> list[_Logit]:
-        outputs = self.backend.run([self._tokens(*pair) for pair in pairs])
-        return [_Logit(float(output[0]), 2 * len(pair[1]) + 400) for output, pair in zip(outputs, pairs, strict=True)]
-
-    def _tokens(self, query: str, passage: str) -> Tokens:
-        encoding = self.backend.tokenizer.encode(without_surrogates(query), without_surrogates(passage))
-        ids, segments = encoding.ids, encoding.type_ids
-        return ids[:-1][:_MAX_PAIR_TOKENS] + ids[-1:], segments[:-1][:_MAX_PAIR_TOKENS] + segments[-1:]
 
 
 def rerank(context: Context, scores: Scores, redundant: Flags, scorer: Scorer, tokens: int, fusion: Fusion) -> Scores:
@@ -77,10 +51,10 @@ def _opinions(context: Context, evidence: Floats, readable: Flags, scorer: Score
     passages = _passages(context, readable.tolist())
     gathered = np.concatenate(([0], evidence.cumsum()))
     passages.sort(key=lambda units: gathered[units.start] - gathered[units.stop])
-    query, shortlist = context.request.query, []
+    query, shortlist = context.request.query[-MAX_QUERY:], []
     overhead = context.count(query) + _PAIR_OVERHEAD
     for units in passages:
-        tokens -= min(sum(context.costs[units.start : units.stop]) + overhead, _MAX_PAIR_TOKENS)
+        tokens -= min(sum(context.costs[units.start : units.stop]) + overhead, MAX_TOKENS)
         if tokens < 0:
             break
         shortlist.append(units)
