@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test check benchmark
+.PHONY: example test test-neural test-vllm check benchmark
 
 example: .venv/installed
 	$(BIN)/python examples/retrieval.py
@@ -9,7 +9,14 @@ example: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -q
 
-check: .venv/installed
+test-neural: .venv/neural
+	$(BIN)/pytest -q tests/neural
+
+test-vllm:
+	test -x .venv-vllm/bin/pytest || tests/vllm/install.sh .venv-vllm
+	.venv-vllm/bin/pytest -q -o addopts=--import-mode=importlib tests/vllm
+
+check: .venv/neural
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,4 +30,8 @@ benchmark: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e ".[langchain,llamaindex,dev]"
+	touch $@
+
+.venv/neural: .venv/installed
+	$(BIN)/pip install -q -e ".[neural,openai,eval]"
 	touch $@

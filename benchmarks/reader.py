@@ -1,9 +1,6 @@
 """Token F1 of flan-t5-base on each compressor's output. Kept evidence can flatter fragments; a reader cannot."""
 
 import hashlib
-import re
-import string
-from collections import Counter
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -13,20 +10,11 @@ from statistics import fmean
 from benchmarks.datasets import Row, data_parser, load_sets
 from benchmarks.peers import PEERS, cut_to, uncompressed
 from benchmarks.tables import print_table
+from trimetric.metrics import token_f1
 
 READER = "google/flan-t5-base"
 PROMPT = "Answer the question from the context.\n\nContext: {context}\n\nQuestion: {query}\nAnswer:"
 ANSWERS = Path("build/answers")
-
-
-def token_f1(answer: str, truth: str) -> float:
-    """As in SQuAD: without case, punctuation or articles."""
-    given, wanted = (
-        re.sub(r"\b(?:a|an|the)\b", " ", text.lower().translate(str.maketrans("", "", string.punctuation))).split()
-        for text in (answer, truth)
-    )
-    shared = (Counter(given) & Counter(wanted)).total()
-    return 2 * shared / (len(given) + len(wanted)) if shared else 0.0
 
 
 @cache

@@ -7,6 +7,7 @@ from trimetric.errors import missing_extra
 if find_spec("llama_index") is None:
     raise missing_extra("llamaindex")
 
+from llamaindex_trimetric.llm import TriMetricLLM
 from llamaindex_trimetric.postprocessor import TriMetricPostprocessor
 
-__all__ = ["TriMetricPostprocessor"]
+__all__ = ["TriMetricLLM", "TriMetricPostprocessor"]

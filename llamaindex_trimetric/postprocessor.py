@@ -13,13 +13,13 @@ from llama_index.core.schema import (
     QueryBundle,
     TextNode,
 )
-from pydantic import BaseModel, model_validator
 
+from llamaindex_trimetric.component import StoredWhole
 from trimetric.adapter import METADATA_KEY, DocumentSettings, source_notes
 from trimetric.request import Frame
 
 
-class TriMetricPostprocessor(DocumentSettings, BaseNodePostprocessor):
+class TriMetricPostprocessor(StoredWhole, DocumentSettings, BaseNodePostprocessor):
     """Fits retrieved nodes, with the metadata that the model sees of them, into a token budget.
 
     Example:
@@ -29,16 +29,6 @@ class TriMetricPostprocessor(DocumentSettings, BaseNodePostprocessor):
     @classmethod
     def class_name(cls) -> str:
         return "TriMetricPostprocessor"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_serialised(cls, values: Any) -> Any:
-        """`to_dict` adds the class's name, which is no keyword."""
-        return {key: value for key, value in values.items() if key != "class_name"} if type(values) is dict else values
-
-    def __getstate__(self) -> dict[str, Any]:
-        # LlamaIndex's version deletes what it cannot pickle from the live object, and `render` would be lost.
-        return BaseModel.__getstate__(self)
 
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None

@@ -20,12 +20,15 @@ def test_public_names():
     assert trimetric.__all__ == [
         "BudgetError",
         "Compressor",
+        "EngineError",
         "ModelError",
         "Policy",
         "Report",
         "Result",
         "clear_cache",
+        "close_engine",
         "collect_reports",
+        "get_engine",
     ]
 
 

@@ -21,6 +21,8 @@ BLOCKS = {
 
 @pytest.mark.parametrize("page", BLOCKS)
 def test_code_blocks_run(page):
+    if page == "engines.md":
+        pytest.importorskip("transformers")
     sources = [{"source": "handbook.md"}] * len(SECTIONS)
     given = {
         "chunks": SECTIONS,

@@ -2,8 +2,21 @@
 
 from trimetric.cache import clear_cache
 from trimetric.compressor import Compressor
-from trimetric.errors import BudgetError, ModelError
+from trimetric.engines.engine import close_engine, get_engine
+from trimetric.errors import BudgetError, EngineError, ModelError
 from trimetric.policy import Policy
 from trimetric.result import Report, Result, collect_reports
 
-__all__ = ["BudgetError", "Compressor", "ModelError", "Policy", "Report", "Result", "clear_cache", "collect_reports"]
+__all__ = [
+    "BudgetError",
+    "Compressor",
+    "EngineError",
+    "ModelError",
+    "Policy",
+    "Report",
+    "Result",
+    "clear_cache",
+    "close_engine",
+    "collect_reports",
+    "get_engine",
+]

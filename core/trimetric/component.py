@@ -4,7 +4,7 @@ from typing import Self
 
 from trimetric.models import ROLES, Models
 from trimetric.paper import load_llmlingua
-from trimetric.router.profiles import resolve_profile
+from trimetric.runtime.backends import Backend
 from trimetric.runtime.loading import forget_failures
 from trimetric.settings import Settings
 from trimetric.text.words import read_words
@@ -18,11 +18,16 @@ class Component(Settings):
         """
         forget_failures()
         read_words("")
-        models = Models(self, resolve_profile(self.profile))
+        models = Models(self, self.active_profile)
         if self.profile == "paper":
             load_llmlingua(models.name("encoder") or "")
         else:
             for role in ROLES:
                 if role != "encoder" or self.route in ("auto", "neural"):
-                    models.load(role)
+                    models.use(role, _run_once)
         return self
+
+
+def _run_once(backend: Backend) -> None:
+    encoding = backend.tokenizer.encode("ready")
+    backend.run([(encoding.ids, encoding.type_ids)])

@@ -2,18 +2,25 @@
 
 
 class BudgetError(ValueError):
-    """Text that may not be pruned is larger than `max_tokens`."""
+    """Text that may not be pruned is larger than the room for it."""
 
-    def __init__(self, needed: int, max_tokens: int) -> None:
-        super().__init__(needed, max_tokens)
+    def __init__(
+        self,
+        needed: int,
+        available: int,
+        what: str = "the pinned content",
+        advice: str = "raise max_tokens or pin less",
+    ) -> None:
+        super().__init__(needed, available, what, advice)
         self.needed = needed
-        self.max_tokens = max_tokens
+        self.available = available
 
     def __str__(self) -> str:
-        return (
-            f"the pinned content needs {self.needed} tokens but max_tokens is {self.max_tokens}: "
-            "raise max_tokens or pin less"
-        )
+        return "{2} needs {0} tokens, but there is room for {1}: {3}".format(*self.args)
+
+
+class EngineError(RuntimeError):
+    """An engine could not start, stopped, or is in another's way."""
 
 
 class ModelError(RuntimeError):

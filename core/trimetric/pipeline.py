@@ -19,19 +19,17 @@ from trimetric.pruner.ranking import rank_units
 from trimetric.request import Request
 from trimetric.result import Report, Result, publish
 from trimetric.router.plan import Plan, make_plan
-from trimetric.router.profiles import resolve_profile
 from trimetric.scorer.evidence import score_units
 from trimetric.scorer.matches import find_matches
 from trimetric.settings import Settings
 from trimetric.source import Source
-from trimetric.text.tokens import load_tokenizer
 
 
 def run(settings: Settings, request: Request) -> Result:
     timer = Timer()
-    models = Models(settings, resolve_profile(settings.profile))
+    models = Models(settings, settings.active_profile)
     cache = SHARED if settings.cache else Cache()
-    source = Source(request, load_tokenizer(settings.tokenizer), cache, settings.protect)
+    source = Source(request, settings.active_tokenizer, cache, settings.protect)
     outcome = run_paper(source, models) if settings.profile == "paper" else _route(source, models, timer)
     report = Report(
         route=outcome.plan.route,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from numbers import Integral
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -18,12 +18,15 @@ from pydantic import (
     model_validator,
 )
 
+from trimetric.engines.engine import Engine
 from trimetric.errors import missing_extra
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
-from trimetric.router.profiles import ProfileName
+from trimetric.router.profile_file import read_profile
+from trimetric.router.profiles import Profile, ProfileName, resolve_profile
 from trimetric.runtime.loading import has_neural_extra
 from trimetric.scorer.protocol import Scorer
-from trimetric.text.tokens import load_tokenizer
+from trimetric.text import cl100k
+from trimetric.text.tokens import Tokenizer, load_tokenizer
 
 
 def _plain_int(value: object) -> object:
@@ -45,15 +48,18 @@ class Settings(BaseModel):
     """A ceiling that is never exceeded. With no `ratio` it is also the target."""
     ratio: Ratio | Literal["auto"] | None = None
     """The share to keep, which the guard may raise. `"auto"` leaves it to the router and the policy."""
-    tokenizer: str | Callable[[str], int] = "cl100k_base"
-    """A tiktoken encoding, a Hugging Face model or folder, or a function that counts."""
+    tokenizer: str | Callable[[str], int] | None = None
+    """A tiktoken encoding, a Hugging Face model or folder, or a function that counts. By default the engine's."""
+    engine: InstanceOf[Engine] | None = None
+    """The model that will read the text, which brings its tokenizer and its window."""
     content_type: ContentType = "rag_context"
     policy: Policy | None = None
     """Replaces the content type's policy."""
     cost_headroom: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
     """The share of the cost budget that is left. Under 0.2 the policy tightens."""
     route: Literal["auto", "raw", "neural", "lexical"] = "auto"
-    profile: ProfileName = "auto"
+    profile: ProfileName | Profile = "auto"
+    """A name, or the path of a file that `trimetric calibrate` wrote."""
     encoder: ModelName | None = None
     """An LLMLingua-2 checkpoint, by hub name or folder, in place of the profile's. `False` is none."""
     reranker: ModelName | InstanceOf[Scorer] | None = None
@@ -73,6 +79,12 @@ class Settings(BaseModel):
             load_tokenizer(source)
         return source
 
+    @field_validator("profile", mode="before")
+    @classmethod
+    def _read_profile(cls, profile: Any) -> Any:
+        is_path = isinstance(profile, str | PathLike) and profile not in get_args(ProfileName)
+        return read_profile(profile) if is_path else profile
+
     @field_validator("protect", mode="before")
     @classmethod
     def _listed_patterns(cls, patterns: Any) -> Any:
@@ -91,6 +103,17 @@ class Settings(BaseModel):
         flags = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
         inline = ["".join(letter for letter, flag in flags.items() if pattern.flags & flag) for pattern in patterns]
         return [f"(?{on}){each.pattern}" if on else each.pattern for on, each in zip(inline, patterns, strict=True)]
+
+    @property
+    def active_tokenizer(self) -> Tokenizer:
+        uses_engine = self.tokenizer is None and self.engine and self.engine.is_local
+        return load_tokenizer(self.engine.count if self.engine and uses_engine else self.tokenizer or cl100k.NAME)
+
+    @property
+    def active_profile(self) -> Profile:
+        if isinstance(self.profile, Profile):
+            return self.profile
+        return resolve_profile(self.profile, beside_engine=bool(self.engine and self.engine.is_local))
 
     @property
     def active_policy(self) -> Policy:

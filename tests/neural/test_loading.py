@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
-from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 import samples
 from trimetric import Compressor, ModelError
@@ -20,18 +18,6 @@ from trimetric.runtime.networks import Network
 from trimetric.scorer.word_scores import score_pieces
 
 CHUNKS = samples.passages(4)
-
-
-@pytest.fixture(scope="module")
-def tiny_encoder(tmp_path_factory):
-    """A local checkpoint of the real architecture, with random weights."""
-    folder, tokenizer = tmp_path_factory.mktemp("any-name"), AutoTokenizer.from_pretrained(profiles.CPU.reranker)
-    config = AutoConfig.from_pretrained(profiles.CPU.reranker, id2label={0: "drop", 1: "keep"})
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        AutoModelForTokenClassification.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
 
 
 def test_auto_uses_the_models_and_compressors_share_them():

@@ -120,6 +120,14 @@ def test_the_same_bytes_cold_warm_batched_and_threaded():
         assert list(pool.map(lambda request: compressor.compress(*request), requests)) == cold
 
 
+def test_with_no_query_short_text_goes_neural():
+    compressor = Compressor(profile="cpu", max_tokens=100)
+    assert [compressor.compress(samples.passages(), query).report.route for query in (None, "linen")] == [
+        "neural",
+        "lexical",
+    ]
+
+
 @pytest.mark.parametrize(("latency", "route"), [(50, "lexical"), (5000, "neural")])
 def test_a_neural_verdict_stands_only_under_the_latency_ceiling(latency, route):
     report = Compressor(profile="cpu", policy=Policy(0.25, latency)).compress(samples.passages(15, 10)).report

@@ -6,21 +6,24 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from trimetric.cli import compress
+from trimetric.cli import calibrate, compress, doctor
 from trimetric.cli.terminal import printable
-from trimetric.errors import ModelError
+from trimetric.errors import EngineError, ModelError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="trimetric", description="Fit text into a token budget.")
     commands = parser.add_subparsers(title="commands", required=True)
-    compress.add_arguments(commands.add_parser("compress", help=compress.__doc__, description=compress.__doc__))
+    for name, command in (("compress", compress), ("calibrate", calibrate), ("doctor", doctor)):
+        command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
     try:
         arguments.run(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has what it wants
         sys.stdout = None
-    except (OSError, ValueError, ImportError, ModelError) as error:
+    except KeyboardInterrupt:
+        return 130
+    except (OSError, ValueError, ImportError, EngineError, ModelError) as error:
         print(f"trimetric: error: {printable(_describe(error))}", file=sys.stderr)
         return 2
     return 0

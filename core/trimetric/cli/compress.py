@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tokenizer", help="a tiktoken encoding, or a Hugging Face model or folder")
     parser.add_argument("--content-type", choices=get_args(ContentType))
     parser.add_argument("--route", choices=["auto", *get_args(Route)])
-    parser.add_argument("--profile", choices=get_args(ProfileName))
+    parser.add_argument("--profile", help=f"{', '.join(get_args(ProfileName))}, or a calibration file")
     parser.add_argument("--protect", action="append", metavar="REGEX", help="text to keep whole; may be repeated")
     parser.add_argument("--json", action="store_true", help="print the text, its offsets and the report as JSON")
     parser.set_defaults(run=run)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
 from trimetric.policy import POLICIES
 from trimetric.router.algorithm import Route, dispatch
@@ -18,6 +19,7 @@ KEPT_WORDS = 0.6
 
 # Compact JSON has hardly any spaces, so few words can be many tokens.
 _LONG_IN_TOKENS = 6000
+_PROMPT_TOKENS = 128  # assumed for the instructions around the context
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,11 @@ class Plan:
 
 def make_plan(settings: Settings, profile: Profile, source: Source, has_encoder: bool) -> Plan:
     signals, tokens = source.signals, source.tokens
-    limit = min(tokens, settings.max_tokens or tokens)
+    limit = min(
+        tokens,
+        settings.max_tokens or _room_in_window(settings, source),
+        settings.engine.window if settings.engine else tokens,
+    )
     if limit < tokens and source.pinned_tokens > limit:
         raise BudgetError(source.pinned_tokens, limit)
     verdict, reason = dispatch(signals, profile)
@@ -56,18 +62,39 @@ def make_plan(settings: Settings, profile: Profile, source: Source, has_encoder:
 
     if target >= tokens:
         return Plan("raw", reason if verdict == "raw" else "the input fits the target", tokens, tokens, requested)
+    if has_encoder and settings.route == "auto" and verdict != "neural" and _suits_thinning(profile, source):
+        verdict, reason = "neural", "with no query, thinning keeps more than dropping whole sentences"
     if verdict == "raw":
         reason += ", but the input is over the target" if requested else ", so only whole units are dropped"
     elif verdict == "neural":
         words = signals.words * min(THINNED_SHARE / KEPT_WORDS * target / tokens, 1)
-        predicted, ceiling = profile.encoding_ms(words), settings.active_policy.max_latency_ms
+        predicted, worth = profile.encoding_ms(words), settings.active_policy.max_latency_ms
+        if settings.engine:
+            worth = profile.saved_ms_per_word * signals.words * (1 - target / tokens)
         if not has_encoder:
             reason += f", but the {profile.name!r} profile has no model installed for it"
-        elif predicted > ceiling and settings.route == "auto":
-            reason += f", but its predicted {predicted:.0f} ms are over the policy's {ceiling:g}"
+        elif predicted > worth and settings.route == "auto":
+            limit_name = "generation that it would save" if settings.engine else "policy's ceiling"
+            reason += f", but its predicted {predicted:.0f} ms are over the {worth:.0f} ms of the {limit_name}"
         else:
             return Plan("neural", reason, target, limit, requested)
     return Plan("lexical", reason, target, limit, requested)
+
+
+def _suits_thinning(profile: Profile, source: Source) -> bool:
+    """With no query Neural beats Lexical at any length. The middle band's own tests still stand."""
+    signals = source.signals
+    is_middle = profile.low_words <= signals.words <= profile.crossover_words
+    return not (source.request.query or is_middle) and signals.keyword_density <= profile.max_keyword_density
+
+
+def _room_in_window(settings: Settings, source: Source) -> int:
+    if not settings.engine:
+        return source.tokens
+    reserved = source.count(source.request.query) + Sampling.max_tokens + _PROMPT_TOKENS
+    if reserved >= settings.engine.window:
+        raise BudgetError(reserved + 1, settings.engine.window, "the question with its answer", "set max_tokens")
+    return settings.engine.window - reserved
 
 
 def _reason_to_keep_all(source: Source) -> str | None:

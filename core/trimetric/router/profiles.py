@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pydantic import ConfigDict
+
 from trimetric.runtime.gpu import has_gpu
 from trimetric.runtime.loading import has_neural_extra
 
@@ -16,6 +18,8 @@ LARGE_ENCODER = "microsoft/llmlingua-2-xlm-roberta-large-meetingbank"
 class Profile:
     """Thresholds are those of arXiv 2609.17564, section 3.3; costs are rounded up from benchmarks/neural.py."""
 
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
     name: str
     low_words: int = 1500
     crossover_words: int = 4332
@@ -26,12 +30,14 @@ class Profile:
     embedder: str | None = None
     verifier: str | None = None
     device: str = "cpu"  # the encoder's; the small models always run on the CPU
-    encoder_ms: tuple[float, float] = (0.5, 1.0)  # a and b in a·words^b
+    encoder_ms: tuple[float, float, float] = (0.5, 1.0, 0.0)  # a, b and c in a·words^b + c
+    saved_ms_per_word: float = 2 * 1980 / 4332  # of generation, for each word removed: the paper's Equation 7
     reranker_ms_per_token: float = 0.008
     dedup_ms_per_token: float = 0.2
 
     def encoding_ms(self, words: float) -> float:
-        return float(self.encoder_ms[0] * words ** self.encoder_ms[1])
+        scale, exponent, constant = self.encoder_ms
+        return float(scale * words**exponent + constant)
 
 
 LEXICAL = Profile("lexical")
@@ -42,12 +48,14 @@ CPU = Profile(
     embedder="sentence-transformers/all-MiniLM-L6-v2",
     verifier="cross-encoder/nli-deberta-v3-xsmall",
 )
-GPU = replace(CPU, name="gpu", device="cuda", encoder_ms=(0.0339, 1.31))  # the paper's Equation 6, for a T4
+GPU = replace(CPU, name="gpu", device="cuda", encoder_ms=(0.0339, 1.31, 0.0))  # the paper's Equation 6, for a T4
 PAPER = Profile("paper", encoder=LARGE_ENCODER)
 
 
-def resolve_profile(name: ProfileName) -> Profile:
+def resolve_profile(name: ProfileName, beside_engine: bool = False) -> Profile:
     """`"auto"` is the best profile that the install and the device support."""
     if name == "auto":
-        return LEXICAL if not has_neural_extra() else GPU if has_gpu() else CPU
+        name = "lexical" if not has_neural_extra() else "gpu" if has_gpu() else "cpu"
+    if name == "gpu" and beside_engine:
+        return replace(GPU, encoder=LARGE_ENCODER)
     return {"lexical": LEXICAL, "cpu": CPU, "gpu": GPU, "paper": PAPER}[name]

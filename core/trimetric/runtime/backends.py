@@ -1,6 +1,5 @@
 """Runs a network on token sequences so that no sequence's output depends on the others in its batch."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from trimetric.engines.engine import start_declared_engine
 from trimetric.errors import ModelError
+from trimetric.runtime import gpu
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -20,6 +21,7 @@ Tokens = tuple[list[int], list[int]]  # ids and segment ids
 Output = NDArray[np.float32]
 
 _ROWS, _LENGTH_STEP = 16, 16
+_ACTIVATION_BYTES = 128 * 2**20  # twice what a full batch of XLM-R large is calculated to take
 
 
 class Backend(Protocol):
@@ -52,11 +54,33 @@ class TorchBackend:
 
     def __init__(self, network: "Network", device: str) -> None:
         self.tokenizer = _plain(network.tokenizer)
-        self._network = (network if device == "cpu" else network.half()).to(device)
+        self._network = network if device == "cpu" else network.half()
         self._device = device
-        self._lock = threading.Lock()
+        self._is_placed = False
+        gpu.tenants.add(self)
+
+    def place(self) -> None:
+        """Move onto the device, after the engine, and only if the memory is there."""
+        if not self._is_placed:
+            with _failures_reported():
+                start_declared_engine()
+        with gpu.lock:
+            weights = 0 if self._is_placed else sum(values.nbytes for values in self._network.parameters())
+            if (memory := gpu.memory()) and memory.free < weights + _ACTIVATION_BYTES:
+                raise ModelError(f"only {memory.free // 2**20} MiB of GPU memory is free")
+            with _failures_reported():
+                self._network.to(self._device)
+            self._is_placed = True
+
+    def leave(self) -> None:
+        import torch
+
+        self._network.to("cpu")
+        self._is_placed = False
+        torch.cuda.empty_cache()
 
     def run(self, sequences: Sequence[Tokens]) -> list[Output]:
+        self.place()
         by_length: dict[int, list[int]] = {}
         for index, (ids, _) in enumerate(sequences):
             by_length.setdefault(-(-len(ids) // _LENGTH_STEP) * _LENGTH_STEP, []).append(index)
@@ -74,8 +98,9 @@ class TorchBackend:
         inputs = np.zeros((3, _ROWS, length), np.int64)
         for row, (ids, segments) in enumerate(sequences):
             inputs[:, row, : len(ids)] = ids, segments, [1] * len(ids)
-        with self._lock, _failures_reported(), torch.inference_mode():
-            output: Output = self._network(*torch.from_numpy(inputs).to(self._device)).cpu().numpy()
+        with gpu.lock, _failures_reported(), torch.inference_mode():
+            network = self._network if self._is_placed else self._network.to(self._device)  # an engine just started
+            output: Output = network(*torch.from_numpy(inputs).to(self._device)).cpu().numpy()
         return output
 
 

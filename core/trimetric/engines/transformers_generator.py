@@ -1,0 +1,96 @@
+"""A model on plain transformers, so that a laptop runs the whole chain. Requests take turns."""
+
+import asyncio
+import gc
+import threading
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from trimetric.engines.interface import Delta, Messages, Sampling
+from trimetric.engines.local_model import LocalModel
+from trimetric.runtime import gpu
+
+
+class TransformersGenerator:
+    is_alive = True
+
+    def __init__(self, model: LocalModel) -> None:
+        from transformers import AutoModelForCausalLM
+
+        self._model = model
+        device, dtype = ("cuda", "float16") if gpu.has_gpu() else ("cpu", "float32")
+        options = {"dtype": dtype, "trust_remote_code": False} | model.spec.options
+        load: Callable[..., Any] = AutoModelForCausalLM.from_pretrained
+        self._network = load(model.spec.model, **options).to(device)
+        self._worker = ThreadPoolExecutor(1, "trimetric-generate")
+
+    async def generate(self, messages: Messages, sampling: Sampling) -> AsyncIterator[Delta]:
+        loop, cancelled = asyncio.get_running_loop(), threading.Event()
+        deltas: asyncio.Queue[Delta | None] = asyncio.Queue()
+
+        def emit(delta: Delta) -> None:
+            loop.call_soon_threadsafe(deltas.put_nowait, delta)
+
+        work = loop.run_in_executor(self._worker, self._decode, messages, sampling, emit, cancelled)
+        work.add_done_callback(lambda _: deltas.put_nowait(None))
+        try:
+            while delta := await deltas.get():
+                yield delta
+            await work
+        finally:
+            cancelled.set()
+            work.cancel()
+
+    async def close(self) -> None:
+        import torch
+
+        await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
+        del self._network
+        gc.collect()
+        torch.cuda.empty_cache()
+
+    def _decode(
+        self, messages: Messages, sampling: Sampling, emit: Callable[[Delta], object], cancelled: threading.Event
+    ) -> None:
+        import torch
+
+        prompt = self._model.prompt_ids(messages)
+        answer = _Answer(self._model.tokenizer, sampling.stop)
+
+        def after_each_token(ids: torch.Tensor, _scores: object, **_: object) -> torch.Tensor:
+            if text := answer.advance(ids[0, len(prompt) :].tolist()):
+                emit(Delta(text))
+            return torch.tensor([answer.is_stopped or cancelled.is_set()], device=ids.device)
+
+        randomness = {"temperature": sampling.temperature, "top_p": sampling.top_p} if sampling.temperature else {}
+        ids = torch.tensor([prompt], device=self._network.device)
+        output = self._network.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            max_new_tokens=sampling.max_tokens,
+            do_sample=bool(randomness),
+            stopping_criteria=[after_each_token],
+            **randomness,
+        )[0, len(prompt) :].tolist()
+        rest = answer.advance(output, is_final=True)
+        is_cut = len(output) == sampling.max_tokens and not answer.is_stopped
+        emit(Delta(rest, "length" if is_cut else "stop", len(prompt), len(output)))
+
+
+class _Answer:
+    """Gives out text only once it can be neither half a character nor the start of a stop string."""
+
+    def __init__(self, tokenizer: Any, stops: tuple[str, ...]) -> None:
+        self._tokenizer, self._stops = tokenizer, stops
+        self._sent = 0
+        self.is_stopped = False
+
+    def advance(self, ids: list[int], is_final: bool = False) -> str:
+        text: str = self._tokenizer.decode(ids, skip_special_tokens=True)
+        if found := [at for stop in self._stops if (at := text.find(stop)) >= 0]:
+            self.is_stopped, end = True, min(found)
+        else:
+            end = len(text) if is_final else len(text.rstrip("\ufffd")) - max(map(len, self._stops), default=1) + 1
+        fresh, self._sent = text[self._sent : max(end, 0)], max(end, self._sent)
+        return fresh

@@ -1,0 +1,199 @@
+"""The chat model."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing
+from typing import Any, Self
+
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.language_models import BaseChatModel, LanguageModelInput, ModelProfile
+from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import ConfigDict, Field, model_validator
+
+from langchain_trimetric.messages import as_chunk, to_turns, with_turns
+from trimetric import BudgetError
+from trimetric.adapter import METADATA_KEY
+from trimetric.chat.estimate import estimate_tokens
+from trimetric.engines.interface import Delta
+from trimetric.text import cl100k
+from trimetric.wrapper import Fitted, WrapperSettings, as_messages
+
+_UNTRACED: RunnableConfig = {"callbacks": []}  # or a handler would get each token twice, from both models
+
+
+class PromptOverflowError(BudgetError, ContextOverflowError):
+    """A `BudgetError` that LangChain's own middleware recognises too."""
+
+
+class ChatTriMetric(WrapperSettings, BaseChatModel):
+    """A chat model whose prompt always fits its window.
+
+    Example:
+        ChatTriMetric(model="HuggingFaceTB/SmolLM2-135M-Instruct")  # on the shared engine
+        ChatTriMetric(llm=ChatOpenAI(...), compressor=Compressor(ratio=0.3))  # around any other
+    """
+
+    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+    llm: Runnable[LanguageModelInput, AIMessage] | None = None
+    streaming: bool = False
+    """As on LangChain's other models: `invoke` streams to the callbacks."""
+    tool_schemas: list[str] = Field(default_factory=list, repr=False)
+    """Set by `bind_tools`, to count against the window."""
+
+    @model_validator(mode="after")
+    def _publish_window(self) -> Self:
+        """An engine's own window is left out unless given, since reading it may take a download."""
+        if self.profile is None and (window := self.window if self.model else self._window()):
+            wrapped = getattr(self.llm, "profile", None) or ModelProfile()
+            self.profile = wrapped | {"max_input_tokens": window}
+        return self
+
+    @property
+    def _llm_type(self) -> str:
+        return "trimetric"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        """The response cache's key, so it has all that changes an answer."""
+        own = {name: getattr(self, name) for name in WrapperSettings.model_fields.keys() - {"api_key"}}
+        described = {name: repr(own[name]) for name in ("llm", "compressor")}
+        return dict(sorted((own | described | {"tools": self.tool_schemas}).items()))
+
+    def get_token_ids(self, text: str) -> list[int]:
+        return self.engine.encode(text) if self.model else cl100k.reference().encode_ordinary(text)
+
+    def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Sequence[Any] | None = None) -> int:
+        rendered = as_messages(to_turns(messages))
+        if self.model:
+            return self.engine.count_messages(rendered)
+        return estimate_tokens([message["content"] for message in rendered] + _schemas(tools or ()))
+
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable[LanguageModelInput, AIMessage]:
+        bound = self._wrapped("tools").bind_tools(tools, **kwargs)
+        return self.model_copy(update={"llm": bound, "tool_schemas": _schemas(tools), "window": self._window()})
+
+    def with_structured_output(self, schema: Any, **kwargs: Any) -> Runnable[LanguageModelInput, Any]:
+        counting = self.model_copy(update={"tool_schemas": _schemas([schema])})
+        structured = self._wrapped("structured output").with_structured_output(schema, **kwargs)
+
+        def fit_prompt(prompt: LanguageModelInput) -> list[BaseMessage]:
+            return counting._prepare(self._convert_input(prompt).to_messages(), self._options({}))[0]
+
+        return RunnableLambda(fit_prompt).pipe(structured)
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        if self.llm is None:
+            return generate_from_stream(self._stream(messages, stop, **kwargs))
+        options = self._options(kwargs | {"stop": stop})
+        sent, fitted = self._prepare(messages, options)
+        return _result(self.llm.invoke(sent, _UNTRACED, **options), fitted)
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        if self.llm is None:
+            return await agenerate_from_stream(self._astream(messages, stop, **kwargs))
+        options = self._options(kwargs | {"stop": stop})
+        sent, fitted = await asyncio.to_thread(self._prepare, messages, options)
+        return _result(await self.llm.ainvoke(sent, _UNTRACED, **options), fitted)
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        options = self._options(kwargs | {"stop": stop})
+        sent, fitted = self._prepare(messages, options)
+        if self.llm is None:
+            for delta in self.engine.stream(fitted.messages, self._sampling(options)):
+                yield self._chunk(delta, fitted)
+        else:
+            for position, message in enumerate(self.llm.stream(sent, _UNTRACED, **options)):
+                yield as_chunk(message, {} if position else {METADATA_KEY: fitted.note})
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        options = self._options(kwargs | {"stop": stop})
+        sent, fitted = await asyncio.to_thread(self._prepare, messages, options)
+        if self.llm is None:
+            async with aclosing(self.engine.astream(fitted.messages, self._sampling(options))) as deltas:
+                async for delta in deltas:
+                    yield self._chunk(delta, fitted)
+        else:
+            note = {METADATA_KEY: fitted.note}
+            async for message in self.llm.astream(sent, _UNTRACED, **options):
+                yield as_chunk(message, note)
+                note = {}
+
+    def _prepare(self, messages: list[BaseMessage], options: dict[str, Any]) -> tuple[list[BaseMessage], Fitted]:
+        turns = to_turns(messages, text_only=self.llm is None)
+        calls = [json.dumps(call, default=str) for message in messages for call in getattr(message, "tool_calls", ())]
+        try:
+            fitted = self._fit(turns, options, calls + self.tool_schemas)
+        except BudgetError as error:
+            raise PromptOverflowError(*error.args) from None
+        return with_turns(messages, fitted.turns), fitted
+
+    def _chunk(self, delta: Delta, fitted: Fitted) -> ChatGenerationChunk:
+        if not delta.finish_reason:
+            return ChatGenerationChunk(message=AIMessageChunk(content=delta.text))
+        message = AIMessageChunk(
+            content=delta.text,
+            chunk_position="last",
+            response_metadata={
+                "finish_reason": delta.finish_reason,
+                "model_name": self.model,
+                METADATA_KEY: fitted.note,
+            },
+            usage_metadata={
+                "input_tokens": delta.prompt_tokens,
+                "output_tokens": delta.completion_tokens,
+                "total_tokens": delta.prompt_tokens + delta.completion_tokens,
+                "input_token_details": {"cache_read": delta.cached_tokens},
+            },
+        )
+        return ChatGenerationChunk(message=message)
+
+    def _wrapped(self, feature: str) -> Any:
+        if self.llm is None:
+            raise NotImplementedError(
+                f"Trimetric's engine returns plain text; for {feature}, run `vllm serve` and wrap its client with llm="
+            )
+        return self.llm
+
+    def _wrapped_limits(self) -> tuple[int | None, int | None]:
+        profile = getattr(self.llm, "profile", None) or {}
+        return profile.get("max_input_tokens"), getattr(self.llm, "max_tokens", None)
+
+
+def _schemas(tools: Sequence[Any]) -> list[str]:
+    return [json.dumps(tool if isinstance(tool, dict) else convert_to_openai_tool(tool), default=str) for tool in tools]
+
+
+def _result(message: AIMessage, fitted: Fitted) -> ChatResult:
+    metadata = message.response_metadata | {METADATA_KEY: fitted.note}
+    return ChatResult(generations=[ChatGeneration(message=message.model_copy(update={"response_metadata": metadata}))])

@@ -1,0 +1,175 @@
+"""The LLM."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from contextlib import aclosing
+from typing import Any
+
+from llama_index.core.base.llms import generic_utils as convert
+from llama_index.core.base.llms.types import (
+    ChatMessage,
+    ChatResponse,
+    ChatResponseAsyncGen,
+    ChatResponseGen,
+    CompletionResponse,
+    CompletionResponseAsyncGen,
+    CompletionResponseGen,
+    LLMMetadata,
+    TextBlock,
+    ToolCallBlock,
+)
+from llama_index.core.llms import LLM
+from llama_index.core.llms.callbacks import llm_chat_callback, llm_completion_callback
+from llama_index.core.llms.function_calling import FunctionCallingLLM
+from llama_index.core.llms.llm import ToolSelection
+from pydantic import ConfigDict
+
+from llamaindex_trimetric.component import StoredWhole
+from trimetric.adapter import METADATA_KEY
+from trimetric.chat.parts import Turn
+from trimetric.engines.interface import Delta
+from trimetric.wrapper import Fitted, WrapperSettings, usage
+
+_ROLES = {"developer": "system", "function": "tool", "chatbot": "assistant", "model": "assistant"}
+
+
+class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
+    """An LLM whose prompt always fits its window.
+
+    Example:
+        TriMetricLLM(model="HuggingFaceTB/SmolLM2-135M-Instruct")  # on the shared engine
+        TriMetricLLM(llm=OpenAI(...), compressor=Compressor(ratio=0.3))  # around any other
+    """
+
+    model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+    llm: LLM | None = None
+
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "TriMetricLLM"
+
+    @property
+    def metadata(self) -> LLMMetadata:
+        base = self.llm.metadata if self.llm else LLMMetadata(model_name=self.model or "")
+        limits = {"context_window": self._window(), "num_output": self._answer_tokens(self._options({}))}
+        return base.model_copy(update=limits | {"is_chat_model": True})
+
+    @llm_chat_callback()
+    def chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
+        if self.llm is None:
+            return list(self._stream(messages, kwargs))[-1]
+        sent, options, fitted = self._prepare(messages, kwargs)
+        return _noted(self.llm.chat(sent, **options), fitted)
+
+    @llm_chat_callback()
+    async def achat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponse:
+        if self.llm is None:
+            return [response async for response in self._astream(messages, kwargs)][-1]
+        sent, options, fitted = await asyncio.to_thread(self._prepare, messages, kwargs)
+        return _noted(await self.llm.achat(sent, **options), fitted)
+
+    @llm_chat_callback()
+    def stream_chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponseGen:
+        return self._stream(messages, kwargs)
+
+    @llm_chat_callback()
+    async def astream_chat(self, messages: Sequence[ChatMessage], **kwargs: Any) -> ChatResponseAsyncGen:
+        return self._astream(messages, kwargs)
+
+    @llm_completion_callback()
+    def complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponse:
+        return convert.chat_response_to_completion_response(self.chat(_asked(prompt), **kwargs))
+
+    @llm_completion_callback()
+    async def acomplete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponse:
+        return convert.chat_response_to_completion_response(await self.achat(_asked(prompt), **kwargs))
+
+    @llm_completion_callback()
+    def stream_complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponseGen:
+        return convert.stream_chat_response_to_completion_response(self._stream(_asked(prompt), kwargs))
+
+    @llm_completion_callback()
+    async def astream_complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponseAsyncGen:
+        return convert.astream_chat_response_to_completion_response(self._astream(_asked(prompt), kwargs))
+
+    def get_tool_calls_from_response(self, *arguments: Any, **kwargs: Any) -> list[ToolSelection]:
+        return self._tool_caller().get_tool_calls_from_response(*arguments, **kwargs)
+
+    def _prepare_chat_with_tools(self, *arguments: Any, **kwargs: Any) -> dict[str, Any]:
+        return self._tool_caller()._prepare_chat_with_tools_compat(*arguments, **kwargs)
+
+    def _validate_chat_with_tools_response(self, *arguments: Any, **kwargs: Any) -> ChatResponse:
+        return self._tool_caller()._validate_chat_with_tools_response(*arguments, **kwargs)
+
+    def _stream(self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]) -> ChatResponseGen:
+        sent, options, fitted = self._prepare(messages, kwargs)
+        if self.llm:
+            yield from (_noted(response, fitted) for response in self.llm.stream_chat(sent, **options))
+            return
+        text = ""
+        for delta in self.engine.stream(fitted.messages, self._sampling(options)):
+            yield _response(text := text + delta.text, delta, fitted)
+
+    async def _astream(self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]) -> ChatResponseAsyncGen:
+        sent, options, fitted = await asyncio.to_thread(self._prepare, messages, kwargs)
+        if self.llm:
+            async for response in await self.llm.astream_chat(sent, **options):
+                yield _noted(response, fitted)
+            return
+        text = ""
+        async with aclosing(self.engine.astream(fitted.messages, self._sampling(options))) as deltas:
+            async for delta in deltas:
+                yield _response(text := text + delta.text, delta, fitted)
+
+    def _prepare(
+        self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]
+    ) -> tuple[list[ChatMessage], dict[str, Any], Fitted]:
+        options = self._options(kwargs)
+        others = [block for message in messages for block in message.blocks if not isinstance(block, TextBlock)]
+        if others and self.llm is None:
+            raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")
+        uncounted = [block.model_dump_json() for block in others if isinstance(block, ToolCallBlock)]
+        uncounted += [json.dumps(tool, default=str) for tool in options.get("tools") or ()]
+        fitted = self._fit([_turn(message) for message in messages], options, uncounted)
+        return [_with_texts(*pair) for pair in zip(messages, fitted.turns, strict=True)], options, fitted
+
+    def _tool_caller(self) -> FunctionCallingLLM:
+        if not isinstance(self.llm, FunctionCallingLLM):
+            raise NotImplementedError("tools need a function-calling model to wrap: pass one as llm=")
+        return self.llm
+
+    def _wrapped_limits(self) -> tuple[int | None, int | None]:
+        metadata = self.llm.metadata if self.llm else LLMMetadata()
+        # A window that the model never set is LlamaIndex's placeholder, not a fact.
+        window = metadata.context_window if "context_window" in metadata.model_fields_set else 0
+        return max(window, 0), max(metadata.num_output, 0)
+
+
+def _asked(prompt: str) -> list[ChatMessage]:
+    return [ChatMessage(role="user", content=prompt)]
+
+
+def _turn(message: ChatMessage) -> Turn:
+    texts = tuple(block.text for block in message.blocks if isinstance(block, TextBlock))
+    return Turn(_ROLES.get(message.role.value, message.role.value), texts)
+
+
+def _with_texts(message: ChatMessage, turn: Turn) -> ChatMessage:
+    texts = iter(turn.texts)
+    blocks = [TextBlock(text=next(texts)) if isinstance(block, TextBlock) else block for block in message.blocks]
+    return message.model_copy(update={"blocks": blocks})
+
+
+def _response(text: str, delta: Delta, fitted: Fitted) -> ChatResponse:
+    ending = usage(delta) | {"finish_reason": delta.finish_reason} if delta.finish_reason else {}
+    message = ChatMessage(role="assistant", content=text)
+    return _noted(ChatResponse(message=message, delta=delta.text, additional_kwargs=ending), fitted)
+
+
+def _noted(response: ChatResponse, fitted: Fitted) -> ChatResponse:
+    return response.model_copy(update={"additional_kwargs": response.additional_kwargs | {METADATA_KEY: fitted.note}})
