@@ -13,8 +13,8 @@ test-neural: .venv/neural
 	$(BIN)/pytest -q tests/neural
 
 test-vllm:
-	test -x .venv-vllm/bin/pytest || tests/vllm/install.sh .venv-vllm
-	.venv-vllm/bin/pytest -q -o addopts=--import-mode=importlib tests/vllm
+	test -x .venv-vllm/bin/pytest || tests/real_vllm/install.sh .venv-vllm
+	.venv-vllm/bin/pytest -q -o addopts=--import-mode=importlib tests/real_vllm
 
 check: .venv/neural
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 @pytest.fixture(autouse=True)
 def auto_profile_has_no_models(request, monkeypatch):
     """Outside tests/neural, `"auto"` acts as it does in the base install, whatever is installed here."""
-    if request.path.parent.name not in ("neural", "vllm"):
+    if request.path.parent.name not in ("neural", "real_vllm"):
         monkeypatch.setattr("trimetric.router.profiles.has_neural_extra", lambda: False)
 
 

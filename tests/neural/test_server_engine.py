@@ -1,4 +1,4 @@
-"""The OpenAI-compatible engine, against a minimal server on loopback. tests/vllm has the real one."""
+"""The OpenAI-compatible engine, against a minimal server on loopback. tests/real_vllm has the real one."""
 
 import json
 import threading
