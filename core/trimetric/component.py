@@ -6,8 +6,8 @@ from trimetric.models import ROLES, Models
 from trimetric.paper import load_llmlingua
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.loading import forget_failures
+from trimetric.scorer.query import parse_query
 from trimetric.settings import Settings
-from trimetric.text.words import read_words
 
 
 class Component(Settings):
@@ -17,7 +17,8 @@ class Component(Settings):
         Models that failed to load before are tried again.
         """
         forget_failures()
-        read_words("")
+        self.active_tokenizer.count("ready")
+        parse_query("ready")  # builds the tables for reading words
         models = Models(self, self.active_profile)
         if self.profile == "paper":
             load_llmlingua(models.name("encoder") or "")

@@ -9,6 +9,7 @@ from trimetric.dedup.verbatim import Duplicates
 from trimetric.models import Models
 from trimetric.pruner.ranking import Ranking
 from trimetric.pruner.thinning import Thinned, thin_margin
+from trimetric.router.plan import RERANKING_SHARE
 from trimetric.router.profiles import CPU
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.inference import Reader
@@ -19,7 +20,7 @@ from trimetric.scorer.rerank import LIGHT, MAX_QUERY, TRUSTED, rerank
 from trimetric.text.languages import is_english
 from trimetric.text.words import Flags
 
-_RERANKING_SHARE, _DEDUP_SHARE = 0.5, 0.35
+_DEDUP_SHARE = 0.35  # of the policy's latency ceiling
 _MIN_SIMILARITY, _MIN_ENTAILMENT = 0.55, 0.85
 _OTHER_RERANKER_MS_PER_TOKEN = 0.06  # its cost is unknown, so assume a six-layer MiniLM's
 
@@ -54,7 +55,7 @@ def reranked(context: Context, scores: Scores, redundant: Flags, models: Models)
     if not scores.has_question or (request.scores and not chosen):  # upstream scores are a reranker's already
         return scores
     cost = models.profile.reranker_ms_per_token if is_default else _OTHER_RERANKER_MS_PER_TOKEN
-    tokens, fusion = _affordable(models, _RERANKING_SHARE, cost), LIGHT if is_default else TRUSTED
+    tokens, fusion = _affordable(models, RERANKING_SHARE, cost), LIGHT if is_default else TRUSTED
     if isinstance(chosen, Scorer):
         return rerank(context, scores, redundant, chosen, tokens, fusion)
     # The default reranker was trained on short English questions.

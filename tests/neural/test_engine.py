@@ -2,6 +2,8 @@
 
 import asyncio
 import pickle
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -126,6 +128,12 @@ def test_a_notebook_can_interrupt_a_start_and_run_the_cell_again(monkeypatch):
 
     assert "Paris" in asyncio.run(notebook()).text
     assert len(loads) == 1
+
+
+def test_a_program_that_never_closes_its_engine_exits_cleanly():
+    program = f"import trimetric; trimetric.get_engine(**{OPTIONS}).start()"
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True, timeout=200)
+    assert "Traceback" not in finished.stderr
 
 
 def test_a_failed_start_says_why_and_blocks_nothing(tmp_path):

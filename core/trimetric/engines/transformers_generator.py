@@ -24,6 +24,7 @@ class TransformersGenerator:
         load: Callable[..., Any] = AutoModelForCausalLM.from_pretrained
         self._network = load(model.spec.model, **options).to(device)
         self._worker = ThreadPoolExecutor(1, "trimetric-generate")
+        self._busy = threading.Lock()
 
     async def generate(self, messages: Messages, sampling: Sampling) -> AsyncIterator[Delta]:
         loop, cancelled = asyncio.get_running_loop(), threading.Event()
@@ -32,7 +33,11 @@ class TransformersGenerator:
         def emit(delta: Delta) -> None:
             loop.call_soon_threadsafe(deltas.put_nowait, delta)
 
-        work = loop.run_in_executor(self._worker, self._decode, messages, sampling, emit, cancelled)
+        def decode() -> None:
+            with self._busy:
+                self._decode(messages, sampling, emit, cancelled)
+
+        work = loop.run_in_executor(self._worker, decode)
         work.add_done_callback(lambda _: deltas.put_nowait(None))
         try:
             while delta := await deltas.get():
@@ -45,7 +50,9 @@ class TransformersGenerator:
     async def close(self) -> None:
         import torch
 
-        await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        while self._busy.locked():  # polled, because no thread can be started while the interpreter exits
+            await asyncio.sleep(0.01)
         del self._network
         gc.collect()
         torch.cuda.empty_cache()

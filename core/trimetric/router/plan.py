@@ -17,8 +17,11 @@ from trimetric.text.units import NO_UNIT, PROSE, Kind
 THINNED_SHARE = 0.4
 KEPT_WORDS = 0.6
 
+RERANKING_SHARE = 0.5  # of the policy's latency ceiling
+
 # Compact JSON has hardly any spaces, so few words can be many tokens.
 _LONG_IN_TOKENS = 6000
+_TOKENS_PER_WORD = 1.4
 _PROMPT_TOKENS = 128  # assumed for the instructions around the context
 
 
@@ -67,15 +70,17 @@ def make_plan(settings: Settings, profile: Profile, source: Source, has_encoder:
     if verdict == "raw":
         reason += ", but the input is over the target" if requested else ", so only whole units are dropped"
     elif verdict == "neural":
-        words = signals.words * min(THINNED_SHARE / KEPT_WORDS * target / tokens, 1)
-        predicted, worth = profile.encoding_ms(words), settings.active_policy.max_latency_ms
+        # Thai or Hindi is many more tokens a word than the English on which the costs were measured.
+        words = max(signals.words, tokens / _TOKENS_PER_WORD) * min(THINNED_SHARE / KEPT_WORDS * target / tokens, 1)
+        predicted = profile.encoding_ms(words)
+        worth = settings.active_policy.max_latency_ms * (1 - RERANKING_SHARE * bool(source.request.query))
         if settings.engine:
             worth = profile.saved_ms_per_word * signals.words * (1 - target / tokens)
         if not has_encoder:
             reason += f", but the {profile.name!r} profile has no model installed for it"
         elif predicted > worth and settings.route == "auto":
-            limit_name = "generation that it would save" if settings.engine else "policy's ceiling"
-            reason += f", but its predicted {predicted:.0f} ms are over the {worth:.0f} ms of the {limit_name}"
+            limit_name = "of generation that it would save" if settings.engine else "that the policy leaves for it"
+            reason += f", but its predicted {predicted:.0f} ms are over the {worth:.0f} ms {limit_name}"
         else:
             return Plan("neural", reason, target, limit, requested)
     return Plan("lexical", reason, target, limit, requested)

@@ -32,7 +32,7 @@ class Profile:
     device: str = "cpu"  # the encoder's; the small models always run on the CPU
     encoder_ms: tuple[float, float, float] = (0.5, 1.0, 0.0)  # a, b and c in a·words^b + c
     saved_ms_per_word: float = 2 * 1980 / 4332  # of generation, for each word removed: the paper's Equation 7
-    reranker_ms_per_token: float = 0.008
+    reranker_ms_per_token: float = 0.01
     dedup_ms_per_token: float = 0.2
 
     def encoding_ms(self, words: float) -> float:
