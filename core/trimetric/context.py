@@ -44,6 +44,7 @@ class Context:
         self.opens_section = self._flags(each.sections for each in units)
         self.paragraphs: Ints = self.opens_paragraph.cumsum() - 1
         self.sections: Ints = self.opens_section.cumsum() - 1
+        self.lead_ins = self._flags(each.lead_ins for each in units)
         self.alerts = self._flags(each.alerts for each in units)
         self.protected = self._flags(passage.protected for passage in self.passages)
         self.pinned = self._flags(range(size * (chunk in self.request.pinned)) for chunk, size in enumerate(sizes))

@@ -43,6 +43,8 @@ def test_a_value_is_whole_or_absent(value, query):
         ("The deposit is refundable in full and by cheque unless the trailer is damaged.", "refundable", "unless the"),
         ("The deposit is refundable. However, this does not apply to the trailer.", "refundable", "does not apply"),
         ("The deposit is refundable. Except for the trailer, that is.", "refundable", "Except for"),
+        ("The deposit is refundable. Students, however, forfeit it.", "refundable", "Students, however"),
+        ("The deposit is refundable. The rule does not apply to groups.", "refundable", "not apply to groups"),
         ("The Aster Hall stands by the weir. It is tall. It burned down in 1921.", "burned", "Aster Hall"),
         ("Die Kaution wird nach dem Ende der Miete nicht erstattet.", "Kaution wird", "nicht erstattet"),
     ],

@@ -159,6 +159,12 @@ def test_list_items_keep_their_lead_in_and_are_counted():
     assert output.count("- damage") + omitted(output, "item") == 10
 
 
+def test_the_block_that_a_matching_line_announces_comes_with_it():
+    block = "Install the agent like this:\n\n```sh\ncurl -O x.sh && sh x.sh --yes\n```"
+    text = f"{samples.prose(8)}\n\n{block}\n\n{samples.prose(8, 1)}"
+    assert block in compress(text, 30, "How do I install the agent?")
+
+
 def test_a_sentence_keeps_its_headings():
     text = "\n\n".join(
         f"# Plan {plan}\n\n{samples.prose(5)}\n\n## Price\n\nThe fee is {len(plan)} euros."

@@ -18,6 +18,8 @@ def test_piecewise_counts_equal_tiktoken(chunks):
     counter = Counter(load_tokenizer("cl100k_base"), Cache())
     counter.learn(chunks[:2])
     assert [counter(text) for text in chunks] == [samples.count(text) for text in chunks]
+    labelled = [f"{label}\n\n{text}" for label, text in zip(chunks[::-1], chunks, strict=True)]
+    assert counter.joined(labelled) == samples.count("\n\n".join(labelled))
     assert counter.joined(chunks) == samples.count("\n\n".join(chunks))
 
 

@@ -10,6 +10,7 @@ from trimetric.text.units import JSON, NO_UNIT, PROSE
 _MAX_MISSES = 24  # bundles that proved too large before a pass gives up
 _SMALL_ROOM = 24  # tokens; the fine pass spends these better than the first scrap that fits
 _REFILLS = 4
+_RUNNERS_UP = 3
 _SECOND_CHOICES = 6
 _ESTIMATE_ERROR = 16  # tokens; closer to the limit than this, only the real count decides
 
@@ -20,6 +21,8 @@ def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
     room = target - selection.context.source.pinned_tokens
     if order:
         room = _place_best(selection, ranking, order[0], target, room)
+    for unit in order[1:_RUNNERS_UP]:
+        room = _place_runner_up(selection, unit, target, room)
     _fill(selection, order[1:], room)
     for unit in order[1:_SECOND_CHOICES]:  # if no unit fits whole, part of one is better than nothing
         if not (selection.picks or selection.placeholders):
@@ -86,6 +89,15 @@ def _place_best(selection: Selection, ranking: Ranking, unit: int, target: int, 
             selection.remove(unit)
             _leave_mark(selection, unit, target)
     return target - selection.render().tokens
+
+
+def _place_runner_up(selection: Selection, unit: int, target: int, room: int) -> int:
+    """These matter too much to lose to an error in the estimate."""
+    price = selection.add(unit)
+    left = target - selection.render().tokens if abs(room - price) < _ESTIMATE_ERROR else room - price
+    if left < 0:
+        selection.remove(unit)
+    return room if left < 0 else left
 
 
 def _cut_to_fit(selection: Selection, ranking: Ranking, unit: int, target: int) -> bool:

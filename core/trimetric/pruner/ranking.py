@@ -13,6 +13,7 @@ from trimetric.text.words import Flags, Floats, Ints
 _LENGTH_PENALTY = 0.8  # 1 would be worth per token, which favours scraps; tuned on benchmarks/quality.py
 _FIXED_COST = 4  # tokens of marks and headings that a unit tends to bring
 _PASSED_DOWN = 0.9
+_SEQUEL_SHARE = 0.1  # of a sentence's priority, for the next if it opens with a pronoun
 _NEIGHBOUR_SHARE = 0.5  # of a piece's priority, for the pieces beside it: a fact may straddle the break
 _RECORD_SHARE = 0.7  # of a field's priority, for the other fields of its record
 _LEADING_EVIDENCE = 0.6  # the share of the evidence that goes ahead of protected matches
@@ -61,6 +62,10 @@ def _headings_passed_down(context: Context, evidence: Floats) -> Floats:
 
 
 def _shared(context: Context, priority: Floats) -> Floats:
+    sequels = [
+        unit for unit, needed in context.needs.items() if needed[0] == unit - 1 and context.kinds[unit] == Kind.SENTENCE
+    ]
+    priority[sequels] = np.maximum(priority[sequels], _SEQUEL_SHARE * priority[np.array(sequels, np.intp) - 1])
     if Kind.PIECE in context.kinds:
         pieces = context.of_kind(Kind.PIECE)
         offered = np.pad(priority * pieces * _NEIGHBOUR_SHARE, 1)

@@ -16,6 +16,7 @@ from trimetric.text.words import Flags, Floats
 _LOOKUP_BONUS = 6.0  # rows, records and log lines are found by their values; the fusion was fitted on prose
 _LOOKUP_PAR = 0.7  # the match at which a row counts as much as a sentence would
 _ALERT_SHARE = 0.25  # errors in a log matter even when they share no word with the question
+_PASSED_ON = 0.45
 _SUMMARY_BREADTH = 0.8
 _WEAK_MATCH = 0.5  # with a smaller share of the query's terms found, breadth takes over by degrees
 _UPSTREAM_RANGE = 8.0  # logits from the worst upstream score to the best
@@ -43,6 +44,7 @@ def score_units(context: Context, matches: Matches, redundant: Flags) -> Scores:
         evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + barred)
     if breadth > 0:
         evidence += breadth * _softmax(breadth_logits(context, space) + barred)
+    _pass_on_from_lead_ins(context, evidence, redundant)
     if (alerts := np.sqrt(evidence) * context.alerts).any():
         evidence = (1 - _ALERT_SHARE) * evidence + _ALERT_SHARE * alerts / alerts.sum()
     if context.request.scores:
@@ -55,6 +57,15 @@ def score_units(context: Context, matches: Matches, redundant: Flags) -> Scores:
         has_question,
         is_blind=has_question and not (matches.terms or context.request.scores),
     )
+
+
+def _pass_on_from_lead_ins(context: Context, evidence: Floats, redundant: Flags) -> None:
+    """A line such as "Install it like this:" has the query's words, and the block below it has the answer."""
+    for lead_in in context.lead_ins[:-1].nonzero()[0].tolist():
+        block = slice(lead_in + 1, context.paragraphs.searchsorted(context.paragraphs[lead_in + 1], "right"))
+        if context.chunk_of[lead_in] == context.chunk_of[lead_in + 1] and not redundant[block].any():
+            evidence[block] += _PASSED_ON * evidence[lead_in] / (block.stop - block.start)
+            evidence[lead_in] *= 1 - _PASSED_ON
 
 
 def _trusting(context: Context, evidence: Floats, scores: Floats) -> Floats:

@@ -10,7 +10,7 @@ from trimetric.text.words import IDEOGRAPHS, SYLLABICS, read_words
 
 @dataclass(frozen=True)
 class Language:
-    """Each list is split at white space; `_` stands for a space within a phrase."""
+    """Each list is split at white space; `_` stands for a space within a phrase, which is a regular expression."""
 
     name: str
     markers: str  # frequent here and rare in languages that are not listed
@@ -37,7 +37,7 @@ ENGLISH = Language(
         that_said even_so exception exceptions the_exception the_only_exception an_exception one_exception not_if
         this_does_not this_doesn't this_doesn’t that_does_not this_excludes this_is_not this_will_not this_only
         this_applies_only these_do_not it_does_not_apply excluded excluding""",
-    pronouns="""it he she they its his her their the_latter the_former this_is this_was this_has this_means this_will
+    pronouns="""it he she they its his her their the_latter the_former this_is this_was this_has this_means this_will this_\\w+s this_\\w+ed
         this_can this_may this_makes this_includes that_is that_was these_are these_were these_include those_are
         those_were both_are both_were""",
 )
@@ -152,6 +152,9 @@ DEPENDENT_OPENER = re.compile(
     f"[\"'“‘(*_]{{0,3}}+(?:(?P<exception>{_any_of(language.exceptions for language in LANGUAGES)})"
     f"|{_any_of(language.pronouns for language in LANGUAGES)})"
 )
+# English can also take a claim back from the middle of the next sentence. Each cue has one of the hints in it.
+LIMITING_CUE = re.compile(r", however|\bexceptions?\b|(?:not|n['’]t|only) (?:appl(?:y|ies)|true|the case|hold)\b")
+LIMITING_HINTS = (", however", "exception", "t appl", "only ", "t true", "t the case", "t hold")
 _MARKER = re.compile(_any_of(language.markers for language in LANGUAGES))
 
 

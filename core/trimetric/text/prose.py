@@ -36,6 +36,7 @@ def add_prose(units: Units, lines: Lines, first: int, stop: int, outer_heading: 
             add_sentences(units, text, start)
         if text.endswith((":", "：")):
             lead_in = len(units) - 1
+            units.lead_ins.append(lead_in)
         elif not bare[index]:
             lead_in = NO_UNIT
 

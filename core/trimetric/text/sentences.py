@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import sentencex
 
-from trimetric.text.languages import CONDITION, DEPENDENT_OPENER, NEGATION
+from trimetric.text.languages import CONDITION, DEPENDENT_OPENER, LIMITING_CUE, LIMITING_HINTS, NEGATION
 from trimetric.text.protected import MONTH, OPAQUE, Span, find_spans, protected_spans
 from trimetric.text.units import NO_UNIT, Kind, Units
 from trimetric.text.words import IDEOGRAPHS, SYLLABICS
@@ -19,6 +19,7 @@ _MAX_UNPUNCTUATED = 400  # bytes, which follow tokens across scripts better than
 _CHARACTERS_PER_COMMA = 400  # any sparser, and a long sentence is taken for a transcript
 _PIECE_BYTES = 80  # before a break is looked for; it comes within twice as many again
 _NEGATION_REACH = 40  # characters after a negation in which no break falls
+_CUE_REACH = 50  # characters; a cue further in is about its own sentence
 _WINDOW = 2000  # characters
 _MAX_CHAINED = 2  # a longer chain of ties would make the whole text one unit
 
@@ -43,6 +44,7 @@ def add_sentences(units: Units, paragraph: str, offset: int) -> None:
     subject = len(units.kinds) - 1 if units.kinds and units.kinds[-1] in (Kind.SENTENCE, Kind.HEADING) else NO_UNIT
     while subject in units.needs and min(units.needs[subject]) < subject:
         subject = min(units.needs[subject])
+    may_limit = any(map(paragraph.__contains__, LIMITING_HINTS))
     for start, end in _sentence_spans(paragraph):
         if (paragraph[end - 1] != "." or end - start > _MAX_SENTENCE // 3) and _runs_on(paragraph[start:end]):
             _add_pieces(units, paragraph[start:end], offset + start)
@@ -50,7 +52,10 @@ def add_sentences(units: Units, paragraph: str, offset: int) -> None:
             continue
         unit = units.add(offset + start, offset + end, Kind.SENTENCE)
         opener = DEPENDENT_OPENER.match(paragraph, start)
-        if opener and opener.lastgroup == "exception" and unit and units.kinds[unit - 1] != Kind.CLOSE:
+        is_exception = (opener and opener.lastgroup == "exception") or (
+            may_limit and LIMITING_CUE.search(paragraph, start, min(end, start + _CUE_REACH))
+        )
+        if is_exception and unit and units.kinds[unit - 1] != Kind.CLOSE:
             _tie(units, unit - 1, unit)
         elif opener and subject != NO_UNIT:
             units.require(unit, subject)

@@ -54,7 +54,7 @@ class Counter:
         self._tokenizer, self._cache = tokenizer, cache
         self._pieces = cache.memo(tokenizer.count) if tokenizer.piecewise else Memo(tokenizer.count)
         self._rulers: dict[str, _Ruler] = {}
-        self._separated = Memo(lambda text: self(text + SEPARATOR))
+        self._separated = Memo(self._count_separated)
 
     def __call__(self, text: str) -> int:
         return sum(map(self._pieces.__getitem__, _PIECE.findall(text) if self._tokenizer.piecewise else [text]))
@@ -79,6 +79,12 @@ class Counter:
             totals = np.interp(cuts, ruler.offsets, ruler.totals).tolist()
             return [round(after - before) or 1 for before, after in pairwise(totals)]
         return self._tokenizer.count_each([chunk[start:end] for start, end in pairwise(cuts)])
+
+    def _count_separated(self, text: str) -> int:
+        label, _, chunk = text.partition(SEPARATOR)  # how LlamaIndex shows a node
+        if chunk in self._rulers and _PIECE_START.match(chunk):
+            return self(label + SEPARATOR) + self._rulers[chunk].totals[-1]
+        return self(text + SEPARATOR)
 
     def _measure(self, text: str) -> _Ruler:
         pieces = _PIECE.findall(text + SEPARATOR)

@@ -39,6 +39,7 @@ class Units:
     needs: dict[int, list[int]] = field(default_factory=dict)  # a row's header, a claim's exception, …
     paragraphs: list[int] = field(default_factory=lambda: [0])  # the first unit of each
     sections: list[int] = field(default_factory=lambda: [0])
+    lead_ins: list[int] = field(default_factory=list)  # units that end in a colon, before what they announce
     alerts: list[int] = field(default_factory=list)  # log lines that report a failure
     heading: int = NO_UNIT  # the one that the next unit will stand under
 
