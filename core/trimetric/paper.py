@@ -18,8 +18,7 @@ from trimetric.models import Models
 from trimetric.outcome import Outcome, pruned, unchanged
 from trimetric.render import Draft, Excerpt
 from trimetric.result import Verdict
-from trimetric.router.algorithm import dispatch
-from trimetric.router.plan import Plan
+from trimetric.router.plan import Plan, verdict
 from trimetric.runtime.gpu import has_gpu
 from trimetric.runtime.loading import load_once
 from trimetric.source import Source
@@ -34,9 +33,7 @@ _llmlingua_lock = threading.Lock()
 
 def run_paper(source: Source, models: Models) -> Outcome:
     settings, request = models.settings, source.request
-    route, reason = dispatch(source.signals, models.profile)
-    if settings.route != "auto":
-        route, reason = settings.route, f"route={settings.route!r} was asked for"
+    route, reason = verdict(settings, models.profile, source)
     ceiling = min(settings.max_tokens or source.tokens, WALL if route == "lexical" else source.tokens, source.tokens)
     ceiling = max(ceiling, min(source.pinned_tokens, settings.max_tokens or source.tokens))
     if source.pinned_tokens > ceiling:

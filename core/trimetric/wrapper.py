@@ -29,7 +29,7 @@ class Fitted:
 
 
 class WrapperSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)  # the input may hold an API key
 
     model: str | None = None
     """Runs on the process's engine. Give this or `llm`."""

@@ -106,6 +106,11 @@ def test_a_target_stands_when_the_evidence_is_in_one_place():
     assert (result.report.guard.passed, result.report.guard.relaxations) == (True, 0)
 
 
+def test_one_clear_match_is_not_outweighed_by_a_huge_input():
+    text = " ".join([*samples.passages(1500, 20), "The lighthouse key is kept at the bakery."])
+    assert Compressor(max_tokens=500).compress(text, "Where is the lighthouse key?").report.guard.passed
+
+
 def test_with_no_settings_a_question_that_matches_nothing_loses_nothing():
     report = Compressor(profile="lexical").compress(samples.passages(20, 10), "Who repairs zeppelins?").report
     assert report.route == "raw"

@@ -1,6 +1,6 @@
 """From Algorithm 1's verdict and the caller's settings to a route and a token target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
@@ -35,55 +35,58 @@ class Plan:
 
 
 def make_plan(settings: Settings, profile: Profile, source: Source, has_encoder: bool) -> Plan:
-    signals, tokens = source.signals, source.tokens
-    limit = min(
-        tokens,
-        settings.max_tokens or _room_in_window(settings, source),
-        settings.engine.window if settings.engine else tokens,
-    )
+    plan = _first_plan(settings, profile, source)
+    if plan.target >= source.tokens:
+        return plan if plan.route == "raw" else replace(plan, route="raw", reason="the input fits the target")
+    if has_encoder and settings.route == "auto" and plan.route != "neural" and _suits_thinning(profile, source):
+        plan = replace(plan, route="neural", reason="with no query, thinning keeps more than dropping whole sentences")
+    objection = None
+    if plan.route == "raw":
+        objection = "but the input is over the target" if plan.requested else "so only whole units are dropped"
+    elif plan.route == "neural" and not has_encoder:
+        objection = f"but the {profile.name!r} profile has no model installed for it"
+    elif plan.route == "neural" and settings.route == "auto":
+        objection = _why_neural_does_not_pay(settings, profile, source, plan.target / source.tokens)
+    return replace(plan, route="lexical", reason=f"{plan.reason}, {objection}") if objection else plan
+
+
+def _first_plan(settings: Settings, profile: Profile, source: Source) -> Plan:
+    """The verdict and the target, before either has been checked against the other."""
+    tokens, is_auto = source.tokens, settings.route == "auto"
+    limit = min(tokens, _ceiling(settings, source))
     if limit < tokens and source.pinned_tokens > limit:
         raise BudgetError(source.pinned_tokens, limit)
-    verdict, reason = dispatch(signals, profile)
-    if settings.route != "auto":
-        verdict, reason = settings.route, f"route={settings.route!r} was asked for"
-
-    requested = True
-    if settings.route == "raw":
-        target = limit
+    route, reason = verdict(settings, profile, source)
+    is_short = source.signals.words < profile.low_words and tokens < _LONG_IN_TOKENS
+    target, requested = limit, True
+    if settings.route == "raw" or (settings.ratio is None and settings.max_tokens):
+        pass
     elif isinstance(settings.ratio, float):
-        target = max(int(settings.ratio * tokens), 1)
-    elif (settings.ratio is None and settings.max_tokens) or (
-        settings.route == "auto" and signals.words < profile.low_words and tokens < _LONG_IN_TOKENS
-    ):
-        target = limit
-    elif settings.route == "auto" and (objection := _reason_to_keep_all(source)):
-        verdict, reason, target = "raw", objection, limit
-    else:
-        target = max(int(settings.active_policy.ratio * tokens), 1)
+        target = int(settings.ratio * tokens)
+    elif is_auto and not is_short and (objection := _reason_to_keep_all(source)):
+        route, reason = "raw", objection
+    elif not (is_auto and is_short):
+        target = int(settings.active_policy.ratio * tokens)
         requested = settings.active_policy is not POLICIES[settings.content_type]
-    target = min(max(target, source.pinned_tokens), limit)
+    return Plan(route, reason, min(max(target, source.pinned_tokens, 1), limit), limit, requested)
 
-    if target >= tokens:
-        return Plan("raw", reason if verdict == "raw" else "the input fits the target", tokens, tokens, requested)
-    if has_encoder and settings.route == "auto" and verdict != "neural" and _suits_thinning(profile, source):
-        verdict, reason = "neural", "with no query, thinning keeps more than dropping whole sentences"
-    if verdict == "raw":
-        reason += ", but the input is over the target" if requested else ", so only whole units are dropped"
-    elif verdict == "neural":
-        # Thai or Hindi is many more tokens a word than the English on which the costs were measured.
-        words = max(signals.words, tokens / _TOKENS_PER_WORD) * min(THINNED_SHARE / KEPT_WORDS * target / tokens, 1)
-        predicted = profile.encoding_ms(words)
-        worth = settings.active_policy.max_latency_ms * (1 - RERANKING_SHARE * bool(source.request.query))
-        if settings.engine:
-            worth = profile.saved_ms_per_word * signals.words * (1 - target / tokens)
-        if not has_encoder:
-            reason += f", but the {profile.name!r} profile has no model installed for it"
-        elif predicted > worth and settings.route == "auto":
-            limit_name = "of generation that it would save" if settings.engine else "that the policy leaves for it"
-            reason += f", but its predicted {predicted:.0f} ms are over the {worth:.0f} ms {limit_name}"
-        else:
-            return Plan("neural", reason, target, limit, requested)
-    return Plan("lexical", reason, target, limit, requested)
+
+def verdict(settings: Settings, profile: Profile, source: Source) -> tuple[Route, str]:
+    if settings.route == "auto":
+        return dispatch(source.signals, profile)
+    return settings.route, f"route={settings.route!r} was asked for"
+
+
+def _why_neural_does_not_pay(settings: Settings, profile: Profile, source: Source, share: float) -> str | None:
+    # Thai or Hindi is many more tokens a word than the English on which the costs were measured.
+    words = max(source.signals.words, source.tokens / _TOKENS_PER_WORD)
+    predicted = profile.encoding_ms(words * min(THINNED_SHARE / KEPT_WORDS * share, 1))
+    if settings.engine:
+        worth, what = profile.saved_ms_per_word * source.signals.words * (1 - share), "of generation that it would save"
+    else:
+        left = 1 - RERANKING_SHARE * bool(source.request.query)
+        worth, what = settings.active_policy.max_latency_ms * left, "that the policy leaves for it"
+    return f"but its predicted {predicted:.0f} ms are over the {worth:.0f} ms {what}" if predicted > worth else None
 
 
 def _suits_thinning(profile: Profile, source: Source) -> bool:
@@ -93,9 +96,11 @@ def _suits_thinning(profile: Profile, source: Source) -> bool:
     return not (source.request.query or is_middle) and signals.keyword_density <= profile.max_keyword_density
 
 
-def _room_in_window(settings: Settings, source: Source) -> int:
+def _ceiling(settings: Settings, source: Source) -> int:
     if not settings.engine:
-        return source.tokens
+        return settings.max_tokens or source.tokens
+    if settings.max_tokens:
+        return min(settings.max_tokens, settings.engine.window)
     reserved = source.count(source.request.query) + Sampling.max_tokens + _PROMPT_TOKENS
     if reserved >= settings.engine.window:
         raise BudgetError(reserved + 1, settings.engine.window, "the question with its answer", "set max_tokens")

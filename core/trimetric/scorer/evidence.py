@@ -17,6 +17,8 @@ _LOOKUP_BONUS = 6.0  # rows, records and log lines are found by their values; th
 _LOOKUP_PAR = 0.7  # the match at which a row counts as much as a sentence would
 _ALERT_SHARE = 0.25  # errors in a log matter even when they share no word with the question
 _PASSED_ON = 0.45
+_FITTED_UNITS = 1000  # about the most that a row had in the fit
+_SOLE_MATCH_SHARE = 0.5
 _SUMMARY_BREADTH = 0.8
 _WEAK_MATCH = 0.5  # with a smaller share of the query's terms found, breadth takes over by degrees
 _UPSTREAM_RANGE = 8.0  # logits from the worst upstream score to the best
@@ -41,7 +43,9 @@ def score_units(context: Context, matches: Matches, redundant: Flags) -> Scores:
         features = unit_features(context, matches, space)
         is_data = context.of_kind(JSON + Kind.ROW + Kind.LINE)
         lookup = _LOOKUP_BONUS * is_data * (np.add(features["bm25"], features["coverage"]) / 2 - _LOOKUP_PAR)
-        evidence += (1 - breadth) * _softmax(evidence_logits(features, context.size) + lookup + barred)
+        evidence = _softmax(evidence_logits(features, context.size) + lookup + barred)
+        _credit_sole_full_match(evidence, matches, redundant)
+        evidence *= 1 - breadth
     if breadth > 0:
         evidence += breadth * _softmax(breadth_logits(context, space) + barred)
     _pass_on_from_lead_ins(context, evidence, redundant)
@@ -57,6 +61,15 @@ def score_units(context: Context, matches: Matches, redundant: Flags) -> Scores:
         has_question,
         is_blind=has_question and not (matches.terms or context.request.scores),
     )
+
+
+def _credit_sole_full_match(evidence: Floats, matches: Matches, redundant: Flags) -> None:
+    """The fusion's features are relative, so in a long text it underrates the one unit with every word asked for."""
+    if matches.found_share == 1 and len(matches.terms) > 1:
+        holders = (np.logical_and.reduce(matches.counts > 0) & ~redundant).nonzero()[0]
+        if len(holders) == 1 and holders[0] == evidence.argmax() and (share := evidence.max()) < _SOLE_MATCH_SHARE:
+            evidence *= (1 - _SOLE_MATCH_SHARE) / (1 - share)
+            evidence[holders] = _SOLE_MATCH_SHARE
 
 
 def _pass_on_from_lead_ins(context: Context, evidence: Floats, redundant: Flags) -> None:
@@ -83,4 +96,6 @@ def _trusting(context: Context, evidence: Floats, scores: Floats) -> Floats:
 
 def _softmax(logits: Floats) -> Floats:
     odds: Floats = np.exp(logits - logits.max())
+    if len(odds) > _FITTED_UNITS:  # or in a huge input, countless weak units would outweigh the one that matches
+        odds[np.argsort(-odds, kind="stable")] *= np.minimum(_FITTED_UNITS / np.arange(1, len(odds) + 1), 1) ** 2
     return odds / float(odds.sum())
