@@ -72,7 +72,7 @@ def reranker(task: Task) -> str:
         ids = ENCODING.encode_ordinary(passages[0])
         passages = [ENCODING.decode(ids[at : at + _RERANKER_PIECE]) for at in range(0, len(ids), _RERANKER_PIECE)]
     scores = _cross_encoder().predict([(task.query, passage) for passage in passages], show_progress_bar=False)
-    return "\n\n".join(passages[index] for index in np.argsort(-scores))
+    return "\n\n".join(_best_that_fit(passages, scores, task.budget))
 
 
 PEERS: dict[str, Peer] = {
