@@ -102,7 +102,12 @@ def test_negations_and_values_survive_thinning():
 
 def test_words_are_not_dropped_from_data_or_unlisted_languages():
     turkish = " ".join(f"Bu sigorta {n} numaralı binada sel nedeniyle oluşan hasarları karşılamaz." for n in range(20))
-    for text in (turkish, json.dumps(samples.orders()), samples.log()):
+    for text in (
+        turkish,
+        "咖啡角在大厅的东侧，饮料是免费的，座位在窗户的旁边。" * 20,
+        json.dumps(samples.orders()),
+        samples.log(),
+    ):
         assert NEURAL.with_options(ratio=0.5).compress(text).report.words_scored == 0
 
 

@@ -37,8 +37,8 @@ def graded_texts(examples: list[Example], count: int) -> list[str]:
 
 def _read(path: Path) -> Iterator[Example]:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            if ".jsonl" not in path.suffixes:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            if ".jsonl" not in map(str.lower, path.suffixes):
                 yield Example(file.read())
                 return
             for number, line in enumerate(file, 1):

@@ -13,6 +13,7 @@ from trimetric.router.plan import KEPT_WORDS, THINNED_SHARE
 from trimetric.runtime.backends import Backend
 from trimetric.scorer.word_scores import PieceScores, score_pieces
 from trimetric.text.cuts import Scopes, segments
+from trimetric.text.languages import UNSPACED
 from trimetric.text.protected import Span
 from trimetric.text.units import Kind
 
@@ -71,6 +72,7 @@ def _marginal(context: Context, ranking: Ranking, room: int) -> list[int]:
         and not (unit in needed or context.protected[unit])
         and not (scores.has_question and scores.evidence[unit] >= _BEST_EVIDENCE)
         and in_listed_language(context, unit)
+        and not UNSPACED.search(context.text(unit))  # its breaks part clauses, not words
     ]
 
 

@@ -122,7 +122,7 @@ LANGUAGES = (
     ),
 )
 
-_UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
+UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel signs
 _SAMPLE = 2000  # characters
@@ -139,7 +139,7 @@ def _any_of(lists: Iterable[str]) -> str:
         tails.setdefault(phrase[0], []).append(phrase[1:].replace("_", r"\s+"))
     return "|".join(
         f"{letter}(?:{'|'.join(endings)})"
-        if _UNSPACED.match(letter)
+        if UNSPACED.match(letter)
         else f"{letter}(?<!{_WORD_CHARACTER}.)(?i:{'|'.join(endings)})(?!{_WORD_CHARACTER})"
         for first, endings in tails.items()
         for letter in sorted({first, first.upper()})
