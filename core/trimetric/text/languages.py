@@ -37,7 +37,8 @@ ENGLISH = Language(
         that_said even_so exception exceptions the_exception the_only_exception an_exception one_exception not_if
         this_does_not this_doesn't this_doesn’t that_does_not this_excludes this_is_not this_will_not this_only
         this_applies_only these_do_not it_does_not_apply excluded excluding""",
-    pronouns="""it he she they its his her their the_latter the_former this_is this_was this_has this_means this_will this_\\w+s this_\\w+ed
+    pronouns="""it he she they its his her their the_latter the_former this_is this_was this_has this_means this_will
+        this_\\w+s this_\\w+ed
         this_can this_may this_makes this_includes that_is that_was these_are these_were these_include those_are
         those_were both_are both_were""",
 )
