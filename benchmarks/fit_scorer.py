@@ -35,8 +35,6 @@ SET_SIZE_POWER = 0.5  # a set's weight in the loss grows with the root of its ro
 class Example:
     set_name: str
     fold: int
-    row: Row
-    as_given: bool
     features: np.ndarray
     targets: list[list[int]]  # each needs one of its units
 
@@ -116,7 +114,7 @@ def make_examples(sets: dict[str, list[Row]]) -> tuple[list[Example], list[str]]
                     features = unit_features(context, matches, TermSpace(context))
                     names = list(features)
                     matrix = feature_matrix(features, context.size).T
-                    examples.append(Example(set_name, fold_of(row), row, layout is row, matrix, targets))
+                    examples.append(Example(set_name, fold_of(row), matrix, targets))
     return examples, names
 
 

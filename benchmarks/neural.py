@@ -8,10 +8,11 @@ import numpy as np
 
 from benchmarks.datasets import Task, count_tokens, data_parser, load_sets
 from benchmarks.peers import reranker
-from benchmarks.speed import make_tasks, milliseconds
+from benchmarks.speed import make_tasks
 from benchmarks.tables import print_table
 from trimetric import Compressor, clear_cache
 from trimetric.cache import Cache
+from trimetric.calibration.measure import milliseconds
 from trimetric.paper import llmlingua_texts
 from trimetric.router.profiles import LARGE_ENCODER, SMALL_ENCODER
 from trimetric.runtime.loading import load

@@ -1,7 +1,6 @@
 """Latency on 15 chunks of 8,000 tokens in all, for each interface and for llmslim, and how the cost scales."""
 
 import random
-import time
 import tracemalloc
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from benchmarks.tables import print_table
 from langchain_trimetric import TriMetricCompressor
 from llamaindex_trimetric import TriMetricPostprocessor
 from trimetric import Compressor, clear_cache
+from trimetric.calibration.measure import milliseconds
 
 CHUNKS, CHUNK_TOKENS, SHARE = 15, 533, 0.25
 
@@ -48,12 +48,6 @@ def interfaces(task: Task) -> dict[str, Callable[[str], object]]:
         "LangChain": lambda query: langchain.compress_documents(documents, query),
         "LlamaIndex": lambda query: llamaindex.postprocess_nodes(nodes, query_str=query),
     }
-
-
-def milliseconds(call: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    call(*arguments)
-    return 1000 * (time.perf_counter() - start)
 
 
 def latencies(tasks: list[Task]) -> dict[str, float]:

@@ -20,9 +20,9 @@ _SHORT_ANSWER = Sampling(max_tokens=32)
 _PASSAGE_WORDS = 35
 
 
-def milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
-    work()
+    work(*arguments)
     return 1000 * (time.perf_counter() - start)
 
 
