@@ -3,7 +3,7 @@
 import random
 from statistics import fmean
 
-from benchmarks.datasets import Task, count_tokens, data_parser, load_sets
+from benchmarks.datasets import Task, count_tokens, data_parser, load_sets, task_for
 from benchmarks.peers import lexical
 from benchmarks.tables import print_table
 
@@ -18,7 +18,7 @@ def short_task(task: Task, generator: random.Random) -> Task:
 def main() -> None:
     generator, table = random.Random(0), {}
     for name, rows in load_sets(data_parser(__doc__).parse_args().data).items():
-        whole = [row.task(0.25) for row in rows]
+        whole = [task_for(row, 0.25) for row in rows]
         for size, tasks in (("whole", whole), ("short", [short_task(task, generator) for task in whole])):
             misses = [(task.budget - count_tokens(lexical(task)), max(3, task.budget / 100)) for task in tasks]
             table.setdefault(f"{size}: exact", {})[name] = 100 * fmean(miss == 0 for miss, _ in misses)

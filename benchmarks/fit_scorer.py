@@ -13,11 +13,13 @@ import numpy as np
 import torch
 
 import trimetric.scorer
-from benchmarks.datasets import Row, data_parser, essence, load_sets, padded
+from benchmarks.datasets import data_parser, essence, load_sets, padded, task_for
 from benchmarks.peers import lexical
 from benchmarks.tables import print_table
 from trimetric.cache import SHARED
 from trimetric.context import Context
+from trimetric.evaluation.examples import Example
+from trimetric.evaluation.metrics import holds_evidence
 from trimetric.request import make_request
 from trimetric.scorer.features import unit_features
 from trimetric.scorer.fusion import feature_matrix, load_weights
@@ -32,19 +34,19 @@ SET_SIZE_POWER = 0.5  # a set's weight in the loss grows with the root of its ro
 
 
 @dataclass
-class Example:
+class Sample:
     set_name: str
     fold: int
     features: np.ndarray
     targets: list[list[int]]  # each needs one of its units
 
 
-def fold_of(row: Row) -> int:
+def fold_of(row: Example) -> int:
     """By document, so that two questions about one contract stay on the same side."""
     return zlib.crc32(row.documents[0].encode()) % FOLDS
 
 
-def layouts(row: Row, longer: Row, generator: random.Random) -> list[Row]:
+def layouts(row: Example, longer: Example, generator: random.Random) -> list[Example]:
     """The same question over other shapes of the text, so that the fit does not learn one set's layout."""
     if len(row.documents) == 1:
         text, size = row.documents[0], generator.choice([800, 2000])
@@ -60,12 +62,12 @@ def layouts(row: Row, longer: Row, generator: random.Random) -> list[Row]:
     ]
 
 
-def lookalikes(row: Row, generator: random.Random) -> list[Row]:
+def lookalikes(row: Example, generator: random.Random) -> list[Example]:
     """The answer's passage among copies that differ in one query word, as in a catalogue or an FAQ."""
     answer = row.evidence[0][0]
     passage = next((text for text in row.documents if answer in text), "").rpartition("\n")[2]
     sentence = next((text for text in passage.split(". ") if answer in text), "")
-    keys = [word for word in re.findall(r"\w{4,}", sentence) if word.lower() in row.query.lower().split()]
+    keys = [word for word in re.findall(r"\w{4,}", sentence) if word.lower() in row.question.lower().split()]
     others = sorted(set(re.findall(r"\w{4,}", " ".join(row.documents))) - set(keys))
     if len(row.evidence[0]) > 1 or not keys or generator.random() < 0.5:
         return []
@@ -78,7 +80,7 @@ def lookalikes(row: Row, generator: random.Random) -> list[Row]:
     return [replace(row, documents=copies)]
 
 
-def evidence_units(context: Context, row: Row) -> list[list[int]]:
+def evidence_units(context: Context, row: Example) -> list[list[int]]:
     texts = [essence(context.text(unit)) for unit in range(context.size)]
     ends, whole = list(accumulate(map(len, texts))), "".join(texts)
 
@@ -102,37 +104,37 @@ def evidence_units(context: Context, row: Row) -> list[list[int]]:
     ]
 
 
-def make_examples(sets: dict[str, list[Row]]) -> tuple[list[Example], list[str]]:
-    generator, examples, names = random.Random(0), [], []
+def make_samples(sets: dict[str, list[Example]]) -> tuple[list[Sample], list[str]]:
+    generator, samples, names = random.Random(0), [], []
     for set_name, rows in sets.items():
         for row, longer in zip(rows, padded(rows), strict=True):
             for layout in [row, *layouts(row, longer, generator)]:
-                source = Source(make_request(layout.documents, row.query), load_tokenizer("cl100k_base"), SHARED)
+                source = Source(make_request(layout.documents, row.question), load_tokenizer("cl100k_base"), SHARED)
                 context = Context(source)
                 matches, targets = find_matches(context), evidence_units(context, row)
                 if matches.terms and targets:
                     features = unit_features(context, matches, TermSpace(context))
                     names = list(features)
                     matrix = feature_matrix(features, context.size).T
-                    examples.append(Example(set_name, fold_of(row), matrix, targets))
-    return examples, names
+                    samples.append(Sample(set_name, fold_of(row), matrix, targets))
+    return samples, names
 
 
-def fit(examples: list[Example]) -> dict[str, np.ndarray]:
+def fit(samples: list[Sample]) -> dict[str, np.ndarray]:
     """Maximises the share that a softmax over each row's units gives to each piece of its evidence."""
-    features = torch.from_numpy(np.concatenate([example.features for example in examples]))
-    sizes = [len(example.features) for example in examples]
-    unit_rows = torch.arange(len(examples)).repeat_interleave(torch.tensor(sizes))
+    features = torch.from_numpy(np.concatenate([sample.features for sample in samples]))
+    sizes = [len(sample.features) for sample in samples]
+    unit_rows = torch.arange(len(samples)).repeat_interleave(torch.tensor(sizes))
     set_sizes = defaultdict(int)
-    for example in examples:
-        set_sizes[example.set_name] += 1
+    for sample in samples:
+        set_sizes[sample.set_name] += 1
     units, unit_targets, target_rows, target_weights = [], [], [], []
-    for index, (example, first) in enumerate(zip(examples, accumulate([0, *sizes]), strict=False)):
-        for target in example.targets:
+    for index, (sample, first) in enumerate(zip(samples, accumulate([0, *sizes]), strict=False)):
+        for target in sample.targets:
             units += [first + unit for unit in target]
             unit_targets += [len(target_rows)] * len(target)
             target_rows.append(index)
-            target_weights.append(set_sizes[example.set_name] ** (SET_SIZE_POWER - 1) / len(example.targets))
+            target_weights.append(set_sizes[sample.set_name] ** (SET_SIZE_POWER - 1) / len(sample.targets))
     units, unit_targets, target_rows, target_weights = map(
         torch.tensor, (units, unit_targets, target_rows, target_weights)
     )
@@ -147,7 +149,7 @@ def fit(examples: list[Example]) -> dict[str, np.ndarray]:
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for _ in range(STEPS):
         odds = (torch.relu(features @ hidden.T + bias) @ output + features @ direct).exp()
-        row_odds = torch.zeros(len(examples)).index_add(0, unit_rows, odds)
+        row_odds = torch.zeros(len(samples)).index_add(0, unit_rows, odds)
         target_odds = torch.zeros(len(target_rows)).index_add(0, unit_targets, odds[units])
         loss = (target_weights * (row_odds[target_rows] / target_odds).log()).sum() / target_weights.sum()
         optimiser.zero_grad()
@@ -162,14 +164,14 @@ def use(weights: dict[str, np.ndarray]) -> None:
     load_weights().update(weights)
 
 
-def held_out_scores(sets: dict[str, list[Row]], examples: list[Example], by_set: bool) -> dict[str, float]:
+def held_out_scores(sets: dict[str, list[Example]], samples: list[Sample], by_set: bool) -> dict[str, float]:
     """Evidence kept at a quarter of the tokens, each row compressed with weights that never saw it, or its set."""
     kept = defaultdict(list)
     for left_out in sets if by_set else range(FOLDS):
-        use(fit([example for example in examples if left_out != (example.set_name if by_set else example.fold)]))
+        use(fit([sample for sample in samples if left_out != (sample.set_name if by_set else sample.fold)]))
         for name, rows in sets.items():
             held_out = [row for row in rows if left_out == (name if by_set else fold_of(row))]
-            kept[name] += [row.is_kept_in(lexical(row.task(0.25))) for row in held_out]
+            kept[name] += [holds_evidence(lexical(task_for(row, 0.25)), row.evidence) for row in held_out]
     return {name: 100 * float(np.mean(values)) for name, values in kept.items()}
 
 
@@ -178,14 +180,14 @@ def main() -> None:
     parser.add_argument("--validate", action="store_true", help="cross-validate instead of writing the weights")
     arguments = parser.parse_args()
     sets = load_sets(arguments.data)
-    examples, names = make_examples(sets)
+    samples, names = make_samples(sets)
     if arguments.validate:
         columns = {"rows left out": False, "set left out": True}
-        print_table({title: held_out_scores(sets, examples, by_set) for title, by_set in columns.items()})
+        print_table({title: held_out_scores(sets, samples, by_set) for title, by_set in columns.items()})
         return
-    weights = {name: values.astype(float).round(4).tolist() for name, values in fit(examples).items()}
+    weights = {name: values.astype(float).round(4).tolist() for name, values in fit(samples).items()}
     WEIGHTS.write_text(json.dumps({"features": names} | weights) + "\n", encoding="utf-8")
-    print(f"fitted {len(names)} features on {len(examples)} examples")
+    print(f"fitted {len(names)} features on {len(samples)} samples")
 
 
 if __name__ == "__main__":

@@ -2,27 +2,31 @@
 
 from statistics import fmean
 
-from benchmarks.datasets import Row, data_parser, load_sets, padded
+from benchmarks.datasets import data_parser, load_sets, padded, task_for
 from benchmarks.peers import lexical
 from benchmarks.tables import print_table
 from trimetric import Compressor
+from trimetric.evaluation.examples import Example
+from trimetric.evaluation.metrics import holds_evidence
 
 MIN_WORDS = 1500
 
 
-def measure(rows: list[Row], compressor: Compressor) -> dict[str, float]:
-    results = [compressor.compress(row.documents, row.query) for row in rows]
+def measure(rows: list[Example], compressor: Compressor) -> dict[str, float]:
+    results = [compressor.compress(row.documents, row.question) for row in rows]
     share = fmean(result.report.tokens_out / result.report.tokens_in for result in results)
     return {
         "rows": len(rows),
         "tokens saved, %": 100 * (1 - share),
-        "evidence kept, %": 100 * fmean(row.is_kept_in(result.text) for row, result in zip(rows, results, strict=True)),
-        "kept by a fixed ratio, %": 100 * fmean(row.is_kept_in(lexical(row.task(share))) for row in rows),
+        "evidence kept, %": 100
+        * fmean(holds_evidence(result.text, row.evidence) for row, result in zip(rows, results, strict=True)),
+        "kept by a fixed ratio, %": 100
+        * fmean(holds_evidence(lexical(task_for(row, share)), row.evidence) for row in rows),
     }
 
 
-def long_rows(sets: dict[str, list[Row]]) -> dict[str, list[Row]]:
-    def is_long(row: Row) -> bool:
+def long_rows(sets: dict[str, list[Example]]) -> dict[str, list[Example]]:
+    def is_long(row: Example) -> bool:
         return sum(len(text.split()) for text in row.documents) >= MIN_WORDS
 
     groups = {name: kept for name, rows in sets.items() if (kept := list(filter(is_long, rows)))}

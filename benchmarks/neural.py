@@ -12,7 +12,7 @@ from benchmarks.speed import make_tasks
 from benchmarks.tables import print_table
 from trimetric import Compressor, clear_cache
 from trimetric.cache import Cache
-from trimetric.calibration.measure import milliseconds
+from trimetric.evaluation.timing import milliseconds
 from trimetric.paper import llmlingua_texts
 from trimetric.router.profiles import LARGE_ENCODER, SMALL_ENCODER
 from trimetric.runtime.loading import load

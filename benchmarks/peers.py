@@ -36,6 +36,15 @@ def neural(task: Task) -> str:
     return Compressor(max_tokens=task.budget, profile="cpu", route="neural").compress(task.documents, task.query).text
 
 
+def default(task: Task) -> str:
+    """With no settings, and so with no budget."""
+    return Compressor().compress(task.documents, task.query).text
+
+
+def default_lexical(task: Task) -> str:
+    return _LEXICAL.compress(task.documents, task.query).text
+
+
 def llmlingua(task: Task) -> str:
     """Given one text, which is its fastest way: each further text would be padded to 512 tokens."""
     return llmlingua_texts([uncompressed(task)], task.share, SMALL_ENCODER)[0]
@@ -76,7 +85,20 @@ def reranker(task: Task) -> str:
 
 
 PEERS: dict[str, Peer] = {
-    peer.__name__: peer for peer in (lexical, cpu, neural, truncate, bm25, llmslim, reranker, llmlingua)
+    peer.__name__: peer
+    for peer in (
+        lexical,
+        cpu,
+        neural,
+        default,
+        default_lexical,
+        uncompressed,
+        truncate,
+        bm25,
+        llmslim,
+        reranker,
+        llmlingua,
+    )
 }
 MODEL_FREE = ["lexical", "truncate", "bm25", "llmslim"]
 

@@ -3,23 +3,25 @@
 import time
 from statistics import fmean, median
 
-from benchmarks.datasets import Row, data_parser, load_sets
+from benchmarks.datasets import data_parser, load_sets, task_for
 from benchmarks.peers import MODEL_FREE, PEERS, Peer, cut_to
 from benchmarks.tables import print_table
 from trimetric import clear_cache
+from trimetric.evaluation.examples import Example
+from trimetric.evaluation.metrics import holds_evidence
 
 
-def measure(peer: Peer, rows: list[Row], share: float) -> tuple[float, float]:
+def measure(peer: Peer, rows: list[Example], share: float) -> tuple[float, float]:
     """The percentage of rows whose evidence is kept, and the median milliseconds with nothing cached."""
     kept, times = [], []
-    peer(rows[0].task(share))
+    peer(task_for(rows[0], share))
     for row in rows:
-        task = row.task(share)
+        task = task_for(row, share)
         clear_cache()
         start = time.perf_counter()
         output = peer(task)
         times.append(time.perf_counter() - start)
-        kept.append(row.is_kept_in(cut_to(output, task.budget)))
+        kept.append(holds_evidence(cut_to(output, task.budget), row.evidence))
     return 100 * fmean(kept), 1000 * median(times)
 
 

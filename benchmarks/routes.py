@@ -18,7 +18,7 @@ def main() -> None:
     settings = Compressor(profile="gpu", engine=get_engine(arguments.model))
     table = {route: {} for route in ("raw", "neural", "lexical")}
     for name, rows in load_sets(arguments.data).items():
-        sources = (Source(make_request(row.documents, row.query), settings.active_tokenizer, SHARED) for row in rows)
+        sources = (Source(make_request(row.documents, row.question), settings.active_tokenizer, SHARED) for row in rows)
         routes = Counter(
             make_plan(settings, settings.active_profile, source, has_encoder=True).route for source in sources
         )

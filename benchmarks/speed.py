@@ -10,18 +10,19 @@ from statistics import median
 from langchain_core.documents import Document
 from llama_index.core.schema import NodeWithScore, TextNode
 
-from benchmarks.datasets import ENCODING, Row, Task, count_tokens, data_parser, load_sets
+from benchmarks.datasets import ENCODING, Task, count_tokens, data_parser, load_sets
 from benchmarks.peers import lexical, llmslim
 from benchmarks.tables import print_table
 from langchain_trimetric import TriMetricCompressor
 from llamaindex_trimetric import TriMetricPostprocessor
 from trimetric import Compressor, clear_cache
-from trimetric.calibration.measure import milliseconds
+from trimetric.evaluation.examples import Example
+from trimetric.evaluation.timing import milliseconds
 
 CHUNKS, CHUNK_TOKENS, SHARE = 15, 533, 0.25
 
 
-def make_tasks(rows: list[Row], chunks: int = CHUNKS) -> list[Task]:
+def make_tasks(rows: list[Example], chunks: int = CHUNKS) -> list[Task]:
     """A set's text in equal chunks, each request with a question about some of it. No text is used twice."""
     tasks, ids, seen = [], [], set()
     for row in rows:
@@ -31,7 +32,7 @@ def make_tasks(rows: list[Row], chunks: int = CHUNKS) -> list[Task]:
         if len(ids) >= chunks * CHUNK_TOKENS:
             kept = ids[-chunks * CHUNK_TOKENS :]
             documents = [ENCODING.decode(kept[at : at + CHUNK_TOKENS]) for at in range(0, len(kept), CHUNK_TOKENS)]
-            tasks.append(Task(documents, row.query, SHARE, int(SHARE * len(kept))))
+            tasks.append(Task(documents, row.question, SHARE, int(SHARE * len(kept))))
             ids = []
     return tasks
 
@@ -66,11 +67,11 @@ def latencies(tasks: list[Task]) -> dict[str, float]:
     return {name: median(values) for name, values in sorted(times.items())}
 
 
-def scaling(rows: list[Row]) -> dict[str, dict[str, float]]:
+def scaling(rows: list[Example]) -> dict[str, dict[str, float]]:
     table = {"ms": {}, "peak MB": {}}
     for factor in (1, 10, 100):
         for task in make_tasks(rows, CHUNKS * factor)[:1]:
-            task, label = replace(task, query=rows[0].query), f"{8000 * factor:,} tokens"
+            task, label = replace(task, query=rows[0].question), f"{8000 * factor:,} tokens"
             table["ms"][label] = min(clear_cache() or milliseconds(lexical, task) for _ in range(5))
             clear_cache()
             tracemalloc.start()

@@ -1,34 +1,28 @@
 """The chat model."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing
 from typing import Any, Self
 
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
-from langchain_core.exceptions import ContextOverflowError
 from langchain_core.language_models import BaseChatModel, LanguageModelInput, ModelProfile
 from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field, model_validator
 
-from langchain_trimetric.messages import as_chunk, to_turns, with_turns
+from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
 from trimetric.adapter import METADATA_KEY
-from trimetric.chat.estimate import estimate_tokens
+from trimetric.chat.messages import for_template
 from trimetric.engines.interface import Delta
 from trimetric.text import cl100k
-from trimetric.wrapper import Fitted, WrapperSettings, as_messages
+from trimetric.text.estimate import estimate_tokens
+from trimetric.wrapper import Fitted, WrapperSettings
 
 _UNTRACED: RunnableConfig = {"callbacks": []}  # or a handler would get each token twice, from both models
-
-
-class PromptOverflowError(BudgetError, ContextOverflowError):
-    """A `BudgetError` that LangChain's own middleware recognises too."""
 
 
 class ChatTriMetric(WrapperSettings, BaseChatModel):
@@ -44,7 +38,7 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
     llm: Runnable[LanguageModelInput, AIMessage] | None = None
     streaming: bool = False
     """As on LangChain's other models: `invoke` streams to the callbacks."""
-    tool_schemas: list[str] = Field(default_factory=list, repr=False)
+    tool_schemas: list[dict[str, Any]] = Field(default_factory=list, repr=False)
     """Set by `bind_tools`, to count against the window."""
 
     @model_validator(mode="after")
@@ -70,17 +64,17 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
         return self.engine.encode(text) if self.model else cl100k.reference().encode_ordinary(text)
 
     def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Sequence[Any] | None = None) -> int:
-        rendered = as_messages(to_turns(messages))
+        rendered = for_template(to_turns(messages))
         if self.model:
             return self.engine.count_messages(rendered)
-        return estimate_tokens([message["content"] for message in rendered] + _schemas(tools or ()))
+        return estimate_tokens(rendered, tool_schemas(tools or ()))
 
     def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable[LanguageModelInput, AIMessage]:
         bound = self._wrapped("tools").bind_tools(tools, **kwargs)
-        return self.model_copy(update={"llm": bound, "tool_schemas": _schemas(tools), "window": self._window()})
+        return self.model_copy(update={"llm": bound, "tool_schemas": tool_schemas(tools), "window": self._window()})
 
     def with_structured_output(self, schema: Any, **kwargs: Any) -> Runnable[LanguageModelInput, Any]:
-        counting = self.model_copy(update={"tool_schemas": _schemas([schema])})
+        counting = self.model_copy(update={"tool_schemas": tool_schemas([schema])})
         structured = self._wrapped("structured output").with_structured_output(schema, **kwargs)
 
         def fit_prompt(prompt: LanguageModelInput) -> list[BaseMessage]:
@@ -128,7 +122,7 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
                 yield self._chunk(delta, fitted)
         else:
             for position, message in enumerate(self.llm.stream(sent, _UNTRACED, **options)):
-                yield as_chunk(message, {} if position else {METADATA_KEY: fitted.note})
+                yield _as_chunk(message, {} if position else {METADATA_KEY: fitted.note})
 
     async def _astream(
         self,
@@ -146,17 +140,16 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
         else:
             note = {METADATA_KEY: fitted.note}
             async for message in self.llm.astream(sent, _UNTRACED, **options):
-                yield as_chunk(message, note)
+                yield _as_chunk(message, note)
                 note = {}
 
     def _prepare(self, messages: list[BaseMessage], options: dict[str, Any]) -> tuple[list[BaseMessage], Fitted]:
-        turns = to_turns(messages, text_only=self.llm is None)
-        calls = [json.dumps(call, default=str) for message in messages for call in getattr(message, "tool_calls", ())]
+        turns = to_turns(messages)
         try:
-            fitted = self._fit(turns, options, calls + self.tool_schemas)
+            fitted = self._fit(turns, options, self.tool_schemas)
         except BudgetError as error:
             raise PromptOverflowError(*error.args) from None
-        return with_turns(messages, fitted.turns), fitted
+        return assembled(fitted.assembly, turns, messages), fitted
 
     def _chunk(self, delta: Delta, fitted: Fitted) -> ChatGenerationChunk:
         if not delta.finish_reason:
@@ -190,8 +183,12 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
         return profile.get("max_input_tokens"), getattr(self.llm, "max_tokens", None)
 
 
-def _schemas(tools: Sequence[Any]) -> list[str]:
-    return [json.dumps(tool if isinstance(tool, dict) else convert_to_openai_tool(tool), default=str) for tool in tools]
+def _as_chunk(message: AIMessage, metadata: dict[str, Any]) -> ChatGenerationChunk:
+    """A model that cannot stream gives a whole message instead of chunks."""
+    if not isinstance(message, AIMessageChunk):
+        message = AIMessageChunk(**message.model_dump(exclude={"type"}))
+    chunk = message.model_copy(update={"response_metadata": message.response_metadata | metadata})
+    return ChatGenerationChunk(message=chunk)
 
 
 def _result(message: AIMessage, fitted: Fitted) -> ChatResult:

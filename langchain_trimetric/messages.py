@@ -1,49 +1,52 @@
 """LangChain messages as turns, and back. Only text is replaced, in copies, so that nothing else is lost."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langchain_core.outputs import ChatGenerationChunk
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from trimetric.chat.parts import Turn
+from trimetric import BudgetError
+from trimetric.chat.assembly import Assembly
+from trimetric.chat.messages import ROLES, read_calls, read_turn, with_texts
+from trimetric.chat.turns import Turn
 
-_ROLES = {SystemMessage: "system", HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool"}
-
-
-def to_turns(messages: list[BaseMessage], text_only: bool = False) -> list[Turn]:
-    turns = []
-    for message in messages:
-        texts = [_text(block) for block in _blocks(message)]
-        if text_only and None in texts:
-            raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")
-        role = next((role for kind, role in _ROLES.items() if isinstance(message, kind)), None)
-        turns.append(Turn(role or getattr(message, "role", "tool"), tuple(text for text in texts if text is not None)))
-    return turns
+_ROLES = {HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
 
 
-def with_turns(messages: list[BaseMessage], turns: list[Turn]) -> list[BaseMessage]:
-    edited = []
-    for message, turn in zip(messages, turns, strict=True):
-        texts = iter(turn.texts)
-        blocks = [
-            block if _text(block) is None else next(texts) if isinstance(block, str) else block | {"text": next(texts)}
-            for block in _blocks(message)
-        ]
-        edited.append(message.model_copy(update={"content": blocks[0] if isinstance(message.content, str) else blocks}))
-    return edited
+class PromptOverflowError(BudgetError, ContextOverflowError):
+    """A `BudgetError` that LangChain's own middleware recognises too."""
 
 
-def as_chunk(message: AIMessage, metadata: dict[str, Any]) -> ChatGenerationChunk:
-    """A model that cannot stream gives a whole message instead of chunks."""
-    if not isinstance(message, AIMessageChunk):
-        message = AIMessageChunk(**message.model_dump(exclude={"type"}))
-    chunk = message.model_copy(update={"response_metadata": message.response_metadata | metadata})
-    return ChatGenerationChunk(message=chunk)
+def to_turns(messages: Sequence[BaseMessage]) -> list[Turn]:
+    return list(map(_turn, messages))
 
 
-def _blocks(message: BaseMessage) -> list[Any]:
-    return [message.content] if isinstance(message.content, str) else message.content
+def assembled(assembly: Assembly, turns: list[Turn], messages: Sequence[BaseMessage]) -> list[Any]:
+    return assembly.apply(turns, messages, _edited, _plain)
 
 
-def _text(block: Any) -> str | None:
-    return block if isinstance(block, str) else block["text"] if block.get("type") == "text" else None
+def tool_schemas(tools: Sequence[Any]) -> list[dict[str, Any]]:
+    return [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in tools]
+
+
+def _turn(message: BaseMessage) -> Turn:
+    role = _ROLES.get(type(message)) or next((role for kind, role in _ROLES.items() if isinstance(message, kind)), None)
+    calls = [*message.tool_calls, *message.invalid_tool_calls] if isinstance(message, AIMessage) else None
+    return read_turn(
+        role or ROLES.get(getattr(message, "role", "tool"), "user"),
+        message.content,
+        message.name,
+        read_calls(calls) if calls else (),
+        message.tool_call_id if isinstance(message, ToolMessage) else "",
+        message.additional_kwargs,
+    )
+
+
+def _edited(message: BaseMessage, texts: Sequence[str] | None) -> BaseMessage:
+    return message if texts is None else message.model_copy(update={"content": with_texts(message.content, texts)})
+
+
+def _plain(role: str, text: str) -> BaseMessage:
+    return HumanMessage(text) if role == "user" else AIMessage(text)

@@ -8,6 +8,7 @@ if find_spec("llama_index") is None:
     raise missing_extra("llamaindex")
 
 from llamaindex_trimetric.llm import TriMetricLLM
+from llamaindex_trimetric.memory import TriMetricMemory
 from llamaindex_trimetric.postprocessor import TriMetricPostprocessor
 
-__all__ = ["TriMetricLLM", "TriMetricPostprocessor"]
+__all__ = ["TriMetricLLM", "TriMetricMemory", "TriMetricPostprocessor"]

@@ -1,7 +1,6 @@
 """The LLM."""
 
 import asyncio
-import json
 from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any
@@ -16,8 +15,6 @@ from llama_index.core.base.llms.types import (
     CompletionResponseAsyncGen,
     CompletionResponseGen,
     LLMMetadata,
-    TextBlock,
-    ToolCallBlock,
 )
 from llama_index.core.llms import LLM
 from llama_index.core.llms.callbacks import llm_chat_callback, llm_completion_callback
@@ -26,12 +23,10 @@ from llama_index.core.llms.llm import ToolSelection
 from pydantic import ConfigDict
 
 from llamaindex_trimetric.component import StoredWhole
+from llamaindex_trimetric.messages import assembled, to_turns
 from trimetric.adapter import METADATA_KEY
-from trimetric.chat.parts import Turn
 from trimetric.engines.interface import Delta
 from trimetric.wrapper import Fitted, WrapperSettings, usage
-
-_ROLES = {"developer": "system", "function": "tool", "chatbot": "assistant", "model": "assistant"}
 
 
 class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
@@ -129,14 +124,9 @@ class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
     def _prepare(
         self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]
     ) -> tuple[list[ChatMessage], dict[str, Any], Fitted]:
-        options = self._options(kwargs)
-        others = [block for message in messages for block in message.blocks if not isinstance(block, TextBlock)]
-        if others and self.llm is None:
-            raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")
-        uncounted = [block.model_dump_json() for block in others if isinstance(block, ToolCallBlock)]
-        uncounted += [json.dumps(tool, default=str) for tool in options.get("tools") or ()]
-        fitted = self._fit([_turn(message) for message in messages], options, uncounted)
-        return [_with_texts(*pair) for pair in zip(messages, fitted.turns, strict=True)], options, fitted
+        options, turns = self._options(kwargs), to_turns(messages)
+        fitted = self._fit(turns, options, options.get("tools") or ())
+        return assembled(fitted.assembly, turns, messages), options, fitted
 
     def _tool_caller(self) -> FunctionCallingLLM:
         if not isinstance(self.llm, FunctionCallingLLM):
@@ -152,17 +142,6 @@ class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
 
 def _asked(prompt: str) -> list[ChatMessage]:
     return [ChatMessage(role="user", content=prompt)]
-
-
-def _turn(message: ChatMessage) -> Turn:
-    texts = tuple(block.text for block in message.blocks if isinstance(block, TextBlock))
-    return Turn(_ROLES.get(message.role.value, message.role.value), texts)
-
-
-def _with_texts(message: ChatMessage, turn: Turn) -> ChatMessage:
-    texts = iter(turn.texts)
-    blocks = [TextBlock(text=next(texts)) if isinstance(block, TextBlock) else block for block in message.blocks]
-    return message.model_copy(update={"blocks": blocks})
 
 
 def _response(text: str, delta: Delta, fitted: Fitted) -> ChatResponse:

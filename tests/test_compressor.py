@@ -19,10 +19,13 @@ QUESTION = "Where is the lighthouse key kept?"
 def test_public_names():
     assert trimetric.__all__ == [
         "BudgetError",
+        "ChatReport",
+        "ChatResult",
         "Compressor",
         "EngineError",
         "ModelError",
         "Policy",
+        "Prices",
         "Report",
         "Result",
         "clear_cache",

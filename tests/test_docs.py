@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.language_models import FakeListChatModel
 from langchain_core.vectorstores import InMemoryVectorStore
 from llama_index.core import Document, MockEmbedding, VectorStoreIndex
 from llama_index.core.llms import MockLLM
@@ -29,6 +30,8 @@ def test_code_blocks_run(page):
         "store": InMemoryVectorStore.from_texts(SECTIONS, DeterministicFakeEmbedding(size=8), sources),
         "index": VectorStoreIndex([Document(text=text) for text in SECTIONS], embed_model=MockEmbedding(embed_dim=4)),
         "llm": MockLLM(),
+        "chat_model": FakeListChatModel(responses=["Yes."]),
+        "tools": [],
     }
     names = dict(given)
     for block in BLOCKS[page]:

@@ -5,14 +5,18 @@ from trimetric.compressor import Compressor
 from trimetric.engines.engine import close_engine, get_engine
 from trimetric.errors import BudgetError, EngineError, ModelError
 from trimetric.policy import Policy
-from trimetric.result import Report, Result, collect_reports
+from trimetric.prices import Prices
+from trimetric.result import ChatReport, ChatResult, Report, Result, collect_reports
 
 __all__ = [
     "BudgetError",
+    "ChatReport",
+    "ChatResult",
     "Compressor",
     "EngineError",
     "ModelError",
     "Policy",
+    "Prices",
     "Report",
     "Result",
     "clear_cache",

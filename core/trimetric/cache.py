@@ -51,15 +51,28 @@ class Cache:
         self._entries: LRUCache[Hashable, Any] = LRUCache(MAX_CACHED_BYTES, getsizeof=lambda value: value.nbytes)
         self._memos: dict[Callable[[str], int], Memo] = {}
 
-    def get_many(self, kind: object, keys: Sequence[Key], build: Callable[[list[Key]], list[Value]]) -> list[Value]:
+    def get_many(
+        self,
+        kind: object,
+        keys: Sequence[Key],
+        build: Callable[[list[Key]], list[Value]],
+        keep: Callable[[Value], bool] = lambda _: True,
+    ) -> list[Value]:
         """The value for each key. Those that are missing are built together, each once."""
+        kind, entries = frozenset([kind]), self._entries  # a frozenset works out its hash only once
+        values: dict[Key, Any] = {}
+        missing = []
         with self._lock:
-            values: dict[Key, Any] = {key: self._entries.get((kind, key)) for key in keys}
-        if missing := [key for key, value in values.items() if value is None]:
+            for key in dict.fromkeys(keys):
+                try:
+                    values[key] = entries[kind, key]
+                except KeyError:
+                    missing.append(key)
+        if missing:
             values.update(zip(missing, build(missing), strict=True))
             with self._lock:
                 for key in missing:
-                    if values[key].nbytes <= MAX_CACHED_BYTES:
+                    if values[key].nbytes <= MAX_CACHED_BYTES and keep(values[key]):
                         self._entries[kind, key] = values[key]
         return [values[key] for key in keys]
 

@@ -1,14 +1,17 @@
 """The entry point for plain text."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from pydantic import ConfigDict
 
+from trimetric.chat.fitting import Job, fit
+from trimetric.chat.messages import edited, plain, read_messages
 from trimetric.component import Component
 from trimetric.pipeline import run
 from trimetric.request import make_request
-from trimetric.result import Result
+from trimetric.result import ChatResult, Result
 
 Chunks = str | Iterable[str]
 
@@ -43,6 +46,20 @@ class Compressor(Component):
     ) -> Result:
         """`compress` on a worker thread."""
         return await asyncio.to_thread(self.compress, chunks, query, scores=scores, pinned=pinned)
+
+    def compress_messages(
+        self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
+    ) -> ChatResult:
+        """For OpenAI-format messages. `tools` are schemas to count; `pinned` are indexes of messages to keep whole."""
+        turns = read_messages(messages, pinned)
+        assembly, report = fit(self, turns, Job(tools))
+        return ChatResult(assembly.apply(turns, messages, edited, plain), report)
+
+    async def acompress_messages(
+        self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
+    ) -> ChatResult:
+        """`compress_messages` on a worker thread."""
+        return await asyncio.to_thread(self.compress_messages, messages, tools=tools, pinned=pinned)
 
     def compress_many(self, requests: Iterable[tuple[Chunks, str | None]]) -> list[Result]:
         """One result for each `(chunks, query)`, in order."""

@@ -26,6 +26,13 @@ from trimetric.source import Source
 
 
 def run(settings: Settings, request: Request) -> Result:
+    """A caller's own request, whose report is published."""
+    result = compress(settings, request)
+    publish(result.report)
+    return result
+
+
+def compress(settings: Settings, request: Request) -> Result:
     timer = Timer()
     models = Models(settings, settings.active_profile)
     cache = SHARED if settings.cache else Cache()
@@ -46,7 +53,6 @@ def run(settings: Settings, request: Request) -> Result:
         fallbacks=list(models.fallbacks.values()),
         timings_ms=timer.laps,
     )
-    publish(report)
     return Result(outcome.text, outcome.chunks, report)
 
 

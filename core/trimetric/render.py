@@ -64,7 +64,7 @@ class Renderer:
                 built = self._built.get(chunk)
                 if not built or built[0] != state or CUT in state:
                     own_parts = {cut.start(): parts[first + cut.start()] for cut in _CUT.finditer(state)}
-                    excerpt = _excerpt(chunk, request.chunks[chunk], context.passages[chunk].units, state, own_parts)
+                    excerpt = _excerpt(context, chunk, state, own_parts)
                     built = self._built[chunk] = state, excerpt, request.shown(chunk, excerpt.text)
                 excerpts.append(built[1])
                 shown.append(built[2])
@@ -84,10 +84,11 @@ class Renderer:
                 return
 
 
-def _excerpt(index: int, text: str, units: Units, state: bytearray, parts: dict[int, list[Span]]) -> Excerpt:
+def _excerpt(context: Context, index: int, state: bytearray, parts: dict[int, list[Span]]) -> Excerpt:
+    text, units, hints = context.request.chunks[index], context.passages[index].units, context.request.hints
     if state.count(WHOLE) == len(state):
         return Excerpt(index, text, [(0, len(text))])
-    gaps = _Gaps(text, units, state)
+    gaps = _Gaps(text, units, state, hints[index] if hints else None)
     pieces: list[str] = []
     spans: list[Span] = []
     done, was_cut = 0, False
@@ -111,8 +112,9 @@ def _excerpt(index: int, text: str, units: Units, state: bytearray, parts: dict[
 
 
 class _Gaps:
-    def __init__(self, text: str, units: Units, state: bytearray) -> None:
+    def __init__(self, text: str, units: Units, state: bytearray, hint: str | None) -> None:
         self._text, self._units, self._state = text, units, state
+        self._hint = hint  # until a mark has taken it
         self._marked_objects: set[int] = set()
 
     def glue(self, first: int, stop: int, left: int | None, right: int | None, is_cut: bool) -> str:
@@ -124,14 +126,16 @@ class _Gaps:
         is_cut = is_cut or Kind.PIECE in kinds[:1] + kinds[-1:]
         if not kinds and not is_cut and left is not None and right is not None:
             return " "
-        if not counts and not is_cut and (left is None or right is None):
+        needs_mark = kinds and self._hint is not None
+        if not counts and not is_cut and (left is None or right is None) and not needs_mark:
             return ""
         mark = f"{ELLIPSIS} {', '.join(counts)} omitted" if counts else ELLIPSIS
+        mark += self._take_hint()
         if Kind.RECORD in kinds:
             mark = f'"{mark}"'  # a line of JSON Lines has to be JSON
         before = "" if left is None else self._space(self._text[left : left + 8].lstrip(" \t")[:1])
         after = "" if right is None else self._space(self._text[right - 1 : right])
-        return before + mark + after
+        return before + mark + (before if counts and after and before == "\n" else after)
 
     def _json_glue(self, first: int, stop: int) -> str:
         """The mark takes the members' place, between the separators that they had."""
@@ -139,16 +143,19 @@ class _Gaps:
         before, after = (text[units.ends[unit - 1] : units.starts[unit]] for unit in (first, stop))
         container = units.containers[first]
         if units.kinds[first] == Kind.ELEMENT:
-            return (
-                f'{before}"{ELLIPSIS} {_counted(units.containers[first:stop].count(container), "item")} omitted"{after}'
-            )
+            items = _counted(units.containers[first:stop].count(container), "item")
+            return f'{before}"{ELLIPSIS} {items} omitted{self._take_hint()}"{after}'
         if container in self._marked_objects:  # keys must be unique, so the first mark speaks for all the gaps
             return after
         self._marked_objects.add(container)
         close = max(unit for unit in units.needs[container] if units.kinds[unit] == Kind.CLOSE)
         members = zip(units.containers[first:close], self._state[first:close], strict=True)
         omitted = list(members).count((container, 0))
-        return f'{before}"{ELLIPSIS}": "{_counted(omitted, "field")} omitted"{after}'
+        return f'{before}"{ELLIPSIS}": "{_counted(omitted, "field")} omitted{self._take_hint()}"{after}'
+
+    def _take_hint(self) -> str:
+        hint, self._hint = self._hint, None
+        return hint or ""
 
     @staticmethod
     def _space(neighbour: str) -> str:

@@ -20,6 +20,7 @@ class Request:
     scores: tuple[float, ...] | None = None
     pinned: frozenset[int] = frozenset()
     frame: Frame | None = None
+    hints: tuple[str, ...] | None = None  # if given, every shortened chunk has a mark, and its first ends with its hint
 
     def shown(self, index: int, text: str) -> str:
         return self.frame(index, text) if self.frame else text
@@ -36,9 +37,9 @@ def make_request(
     if not isinstance(query, str | None):
         raise TypeError(f"query must be a str or None, not {type(query).__name__}")
     query = (query or "").strip()
-    _check_size([*texts, query])
+    check_size([*texts, query], len(texts), "chunks")
     upstream = None if scores is None else _scores(scores, len(texts))
-    return Request(texts, query, upstream, _pinned(pinned, len(texts)), frame)
+    return Request(texts, query, upstream, as_indexes(pinned, len(texts), "chunk"), frame)
 
 
 def _texts(chunks: str | Iterable[str]) -> tuple[str, ...]:
@@ -47,15 +48,15 @@ def _texts(chunks: str | Iterable[str]) -> tuple[str, ...]:
     if isinstance(chunks, bytes | bytearray | Mapping | Set) or not isinstance(chunks, Iterable):
         raise TypeError(f"chunks must be a str or a sequence of str, not {type(chunks).__name__}")
     texts = tuple(chunks)
-    if len(texts) > MAX_CHUNKS:
-        raise ValueError(f"{len(texts):,} chunks are more than the limit of {MAX_CHUNKS:,} a call")
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise TypeError(f"chunks[{index}] must be a str, not {type(text).__name__}")
     return texts
 
 
-def _check_size(texts: list[str]) -> None:
+def check_size(texts: list[str], count: int, noun: str) -> None:
+    if count > MAX_CHUNKS:
+        raise ValueError(f"{count:,} {noun} are more than the limit of {MAX_CHUNKS:,} a call")
     characters = sum(map(len, texts))
     if characters > MAX_BYTES or (
         characters * 4 > MAX_BYTES and sum(len(text.encode(errors="surrogatepass")) for text in texts) > MAX_BYTES
@@ -77,11 +78,11 @@ def _scores(scores: Iterable[float], chunk_count: int) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
-def _pinned(pinned: Iterable[int], chunk_count: int) -> frozenset[int]:
+def as_indexes(pinned: Iterable[int], count: int, noun: str) -> frozenset[int]:
     try:
         indexes = frozenset(map(operator.index, pinned))
     except TypeError:
-        raise TypeError("pinned must be a sequence of chunk indexes") from None
-    if stray := [index for index in indexes if not 0 <= index < chunk_count]:
-        raise ValueError(f"pinned names chunk {min(stray)}, but there are {chunk_count} chunks")
+        raise TypeError(f"pinned must be a sequence of {noun} indexes") from None
+    if stray := [index for index in indexes if not 0 <= index < count]:
+        raise ValueError(f"pinned names {noun} {min(stray)}, but there are {count} {noun}s")
     return indexes

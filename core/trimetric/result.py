@@ -78,6 +78,33 @@ class Result:
     report: Report
 
 
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """In ordinary input tokens, after the provider's prices for cache reads and writes."""
+
+    uncompressed: float
+    compressed: float
+    scorer: float = field(compare=False)
+
+    @property
+    def saved(self) -> float:
+        return self.uncompressed - self.compressed - self.scorer
+
+
+@dataclass(frozen=True, slots=True)
+class ChatReport(Report):
+    stable_messages: int
+    """How many leading messages are the same as in the request before this one."""
+    stable_tokens: int
+    cost: Cost
+
+
+@dataclass(frozen=True, slots=True)
+class ChatResult:
+    messages: list[dict[str, Any]]
+    report: ChatReport
+
+
 _collectors: ContextVar[tuple[list[Report], ...]] = ContextVar("trimetric_reports", default=())
 
 

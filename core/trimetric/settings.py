@@ -21,6 +21,7 @@ from pydantic import (
 from trimetric.engines.engine import Engine
 from trimetric.errors import missing_extra
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
+from trimetric.prices import Prices
 from trimetric.router.profile_file import read_profile
 from trimetric.router.profiles import Profile, ProfileName, resolve_profile
 from trimetric.runtime.loading import has_neural_extra
@@ -68,6 +69,8 @@ class Settings(BaseModel):
     """The sentence-transformers model that pairs up the sentences of near copies, likewise."""
     protect: tuple[re.Pattern[str], ...] = ()
     """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
+    prices: Prices | None = None
+    """For conversations. By default Anthropic's where a message has a `cache_control` mark, and else `Prices()`."""
     cache: StrictBool = True
     """`False` keeps this compressor's text out of the process-wide cache."""
 
@@ -93,7 +96,8 @@ class Settings(BaseModel):
     @model_validator(mode="after")
     def _check_install(self) -> Self:
         names_a_model = any(isinstance(model, str) for model in (self.encoder, self.reranker, self.embedder))
-        if (names_a_model or self.profile not in ("auto", "lexical")) and not has_neural_extra():
+        is_papers_bm25 = self.profile == "paper" and self.route in ("raw", "lexical")
+        if (names_a_model or not (self.profile in ("auto", "lexical") or is_papers_bm25)) and not has_neural_extra():
             raise missing_extra("neural")
         return self
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from trimetric.cache import Cache
 from trimetric.request import Request
-from trimetric.router.signals import measure_signals, tally
+from trimetric.router.signals import Signals, measure_signals, tally
 from trimetric.text.passage import Passage, read_passage
 from trimetric.text.protected import Patterns
 from trimetric.text.tokens import Counter, Tokenizer
@@ -15,21 +15,33 @@ class Source:
         self.request = request
         self.protect = protect
         self.count = Counter(tokenizer, cache)
-        self.count.learn(request.chunks)
-        self.shown = [request.shown(index, text) for index, text in enumerate(request.chunks)]
-        self.tokens = self.count.joined(self.shown)
-        self.pinned_tokens = self.count.joined([self.shown[index] for index in sorted(request.pinned)])
-        tallies = cache.get_many(tally, request.chunks, lambda unseen: list(map(tally, unseen)))
-        self.chunk_words = [each.words for each in tallies]
-        self.signals = measure_signals(tallies)
+        self._tallies = cache.get_many(tally, request.chunks, lambda unseen: list(map(tally, unseen)))
+        self.chunk_words = [each.words for each in self._tallies]
         self._tokenizer = tokenizer
         self.cache = cache
 
     @cached_property
+    def shown(self) -> list[str]:
+        return [self.request.shown(index, text) for index, text in enumerate(self.request.chunks)]
+
+    @cached_property
+    def tokens(self) -> int:
+        self.count.learn(self.request.chunks)
+        return self.count.joined(self.shown)
+
+    @cached_property
+    def pinned_tokens(self) -> int:
+        return self.count.joined([self.shown[index] for index in sorted(self.request.pinned)])
+
+    @cached_property
+    def signals(self) -> Signals:
+        return measure_signals(self._tallies)
+
+    @cached_property
     def passages(self) -> list[Passage]:
+        return self.cache.get_many((self._tokenizer, self.protect), self.request.chunks, self._read)
+
+    def _read(self, unseen: list[str]) -> list[Passage]:
         words = dict(zip(self.request.chunks, self.chunk_words, strict=True))
-        return self.cache.get_many(
-            (self._tokenizer, self.protect),
-            self.request.chunks,
-            lambda unseen: [read_passage(text, words[text], self.count, self.protect) for text in unseen],
-        )
+        self.count.learn(unseen)
+        return [read_passage(text, words[text], self.count, self.protect) for text in unseen]

@@ -1,31 +1,32 @@
 """What the two LLM wrappers share: their keywords, their engine, and fitting a prompt into the window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from trimetric.chat.estimate import estimate_tokens
-from trimetric.chat.fit import fit
-from trimetric.chat.parts import Turn
+from trimetric.chat.assembly import Assembly
+from trimetric.chat.fitting import Job, fit
+from trimetric.chat.messages import for_template
+from trimetric.chat.turns import Turn
 from trimetric.compressor import Compressor
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import PAPER_UTILIZATION, BackendName, Delta, Messages, Sampling
 from trimetric.settings import TokenCount
-from trimetric.text.tokens import load_tokenizer
+from trimetric.text.estimate import with_margin
 
 _SAMPLING = ("max_tokens", "temperature", "top_p", "stop")
 
 
 @dataclass(frozen=True)
 class Fitted:
-    turns: list[Turn]
+    assembly: Assembly
     note: dict[str, Any]  # for the response's metadata
 
     @property
     def messages(self) -> Messages:
-        return as_messages(self.turns)
+        return for_template(self.assembly.turns)
 
 
 class WrapperSettings(BaseModel):
@@ -95,29 +96,24 @@ class WrapperSettings(BaseModel):
             raise TypeError(f"Trimetric's engine takes no {unknown[0]!r}; for tools, wrap a server's client with llm=")
         return replace(Sampling(**options), stop=tuple(options.get("stop", ())))
 
-    def _fit(self, turns: list[Turn], options: dict[str, Any], uncounted: list[str]) -> Fitted:
-        """`uncounted` is what a wrapped model is sent besides the turns' text: tool calls and tool schemas."""
+    def _fit(self, turns: list[Turn], options: dict[str, Any], tools: Sequence[Any]) -> Fitted:
         compressor = self.compressor or Compressor()
+        window = max(self._window() - self._answer_tokens(options), 1)
         if self.model:
-            engine = self.engine
-            measure = lambda each: engine.count_messages(as_messages(each))  # noqa: E731
-            compressor = compressor.with_options(engine=engine)
-        else:
-            count = load_tokenizer(compressor.tokenizer).count if compressor.tokenizer else None
-            measure = partial(_estimate, uncounted, count)
-        limit = self._window() - self._answer_tokens(options)
-        fitted, report = fit(turns, measure, limit, compressor, only_if_needed=self.compressor is None)
+            if any(turn.has_media for turn in turns):
+                raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")
+            compressor = compressor.with_options(engine=self.engine)
+        elif not compressor.tokenizer:
+            window = with_margin(window)
+        job = Job(tools, window, only_to_fit=self.compressor is None, caps_text_only=True)
+        assembly, report = fit(compressor, turns, job)
         note = {
-            "route": report.route if report else "raw",
-            "tokens_saved": report.tokens_in - report.tokens_out if report else 0,
+            "route": report.route,
+            "tokens_saved": report.tokens_in - report.tokens_out,
             "engine": self.engine.backend if self.model else None,
-            "report": report.to_dict() if report else None,
+            "report": report.to_dict(),
         }
-        return Fitted(fitted, note)
-
-
-def as_messages(turns: list[Turn]) -> Messages:
-    return [{"role": turn.role, "content": "\n".join(turn.texts)} for turn in turns]
+        return Fitted(assembly, note)
 
 
 def usage(last: Delta) -> dict[str, int]:
@@ -127,7 +123,3 @@ def usage(last: Delta) -> dict[str, int]:
         "total_tokens": last.prompt_tokens + last.completion_tokens,
         "cached_tokens": last.cached_tokens,
     }
-
-
-def _estimate(uncounted: list[str], count: Any, turns: list[Turn]) -> int:
-    return estimate_tokens([message["content"] for message in as_messages(turns)] + uncounted, count)

@@ -152,3 +152,7 @@ def test_llamaindex_tools_pass_through():
     assert (call.tool_name, llm.metadata.is_function_calling_model) == ("search", True)
     assert FACT in call.tool_kwargs["text"]
     assert samples.count(call.tool_kwargs["text"]) < 350
+
+
+def test_without_a_compressor_a_prompt_that_fits_is_untouched():
+    assert ChatTriMetric(llm=Echo(), window=20_000).invoke(PROMPT).text == PROMPT

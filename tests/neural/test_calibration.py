@@ -12,7 +12,7 @@ from trimetric.calibration.corpus import Example, read_examples
 from trimetric.calibration.fit import fit_thresholds, harmful_above
 from trimetric.cli import main
 from trimetric.errors import EngineError, ModelError
-from trimetric.metrics import token_f1
+from trimetric.evaluation.metrics import token_f1
 
 WORDS = np.linspace(500, 8000, 40)
 EQUATION_6 = 3.39e-2 * WORDS**1.31

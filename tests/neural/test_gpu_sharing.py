@@ -144,7 +144,7 @@ def test_speed_and_peak_memory_against_padded_float32_batches(tiny_encoder, tmp_
     """Random weights in XLM-R large's shape. The times are recorded, and only the memory is asserted."""
     from transformers import XLMRobertaConfig
 
-    from trimetric.calibration.measure import milliseconds
+    from trimetric.evaluation.timing import milliseconds
 
     shape = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16, "intermediate_size": 4096}
     padded = AutoModelForTokenClassification.from_config(

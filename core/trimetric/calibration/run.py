@@ -9,13 +9,15 @@ import numpy as np
 from tqdm import tqdm
 
 from trimetric.calibration import measure
-from trimetric.calibration.corpus import Example, graded_texts
+from trimetric.calibration.corpus import graded_texts
 from trimetric.calibration.fit import Thresholds, fit_thresholds, harmful_above
-from trimetric.calibration.journal import Journal
 from trimetric.calibration.plot import save_plot
 from trimetric.compressor import Compressor
 from trimetric.engines.engine import Engine, close_engine, get_engine
 from trimetric.errors import EngineError, ModelError
+from trimetric.evaluation.examples import Example
+from trimetric.evaluation.journal import Journal
+from trimetric.evaluation.reader import Reader
 from trimetric.router.profile_file import write_profile
 from trimetric.router.profiles import Profile, resolve_profile
 from trimetric.runtime import gpu
@@ -39,7 +41,8 @@ def calibrate(
     if sum(engine.count_messages(measure.uncached_prompt(text)) < engine.window for text in texts) < _MIN_TIMED:
         raise ValueError(f"a window of {engine.window} tokens holds too few of the texts to time; raise it")
     profile = _starting_profile(engine, encoder_name)
-    journal = Journal(output.with_name(output.name + ".progress"), (engine.spec, profile))
+    progress = output.with_name(output.name + ".progress")
+    journal = Journal(progress, (engine.spec, profile))
     engine.start()
     encoder = _encoder(profile)
     measure.time_text(min(texts, key=len), engine, encoder)  # first calls are slow
@@ -63,7 +66,7 @@ def calibrate(
             max(texts, key=len), load("reranker", profile.reranker or "")
         ),
     )
-    profile, answered = _with_secondary_thresholds(profile, examples, engine, journal, documents)
+    profile, answered = _with_secondary_thresholds(profile, examples, Reader(engine, journal), documents)
 
     save_plot(output.with_suffix(".png"), words, encoding_ms, saved_ms, thresholds)
     record = {
@@ -78,7 +81,7 @@ def calibrate(
         ],
     }
     write_profile(output, profile, record)
-    journal.path.unlink()
+    progress.unlink()
     return profile, thresholds
 
 
@@ -115,16 +118,14 @@ def _encoder(profile: Profile) -> Backend:
 
 
 def _with_secondary_thresholds(
-    profile: Profile, examples: list[Example], engine: Engine, journal: Journal, most: int
+    profile: Profile, examples: list[Example], reader: Reader, most: int
 ) -> tuple[Profile, int]:
     """The paper's thresholds stand unless the answers show better ones."""
-    asked = (each for each in examples if each.question and each.answers and measure.fits_window(each, engine))
+    asked = (each for each in examples if each.question and each.answers and reader.fits(each.text, each.question))
     if not (chosen := list(islice(asked, most))):
         return profile, 0
-    neural = Compressor(profile=profile, route="neural", ratio=0.5, engine=engine)
-    losses = [
-        journal.recall(each, partial(measure.answer_loss, each, engine, neural)) for each in tqdm(chosen, "answering")
-    ]
+    neural = Compressor(profile=profile, route="neural", ratio=0.5, engine=reader.engine)
+    losses = [measure.answer_loss(each, reader, neural) for each in tqdm(chosen, "answering")]
     density, variety, f1_lost = np.array(losses).T
     return replace(
         profile,

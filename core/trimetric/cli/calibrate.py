@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args
 
-from trimetric.calibration.corpus import read_examples
 from trimetric.engines.engine import get_engine
 from trimetric.engines.interface import BackendName
 from trimetric.errors import missing_extra
+from trimetric.evaluation.examples import read_examples
 from trimetric.runtime.loading import has_neural_extra
 
 

@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import logging
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
 from functools import partial
@@ -79,9 +79,9 @@ class Engine:
     def encode(self, text: str) -> list[int]:
         return self._prompter.encode(text)
 
-    def count_messages(self, messages: Messages) -> int:
+    def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
         """As rendered by the model's chat template."""
-        return self._prompter.count_messages(messages)
+        return self._prompter.count_messages(messages, tools)
 
     def start(self) -> Self:
         """Block until it is ready. An interrupted start goes on in the background, and the next call joins it."""

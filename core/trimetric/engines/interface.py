@@ -1,11 +1,11 @@
 """What an engine is asked for, and what a generator has to offer."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 BackendName = Literal["vllm", "transformers", "openai"]
-Messages = list[dict[str, str]]  # each with a role and its content
+Messages = list[dict[str, Any]]  # in OpenAI's format, with plain text as content
 
 PAPER_UTILIZATION = 0.55
 
@@ -50,7 +50,7 @@ class Prompter(Protocol):
 
     def encode(self, text: str) -> list[int]: ...
 
-    def count_messages(self, messages: Messages) -> int: ...
+    def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int: ...
 
 
 class Generator(Protocol):

@@ -1,10 +1,14 @@
 """A Hugging Face model's tokenizer, chat template and window, read without loading its weights."""
 
+import copy
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from trimetric.engines.interface import EngineSpec, Messages
-from trimetric.text.tokens import without_surrogates
+from trimetric.text.tokens import SEPARATOR, without_surrogates
 
 # By default the window is one whose KV cache fits what a T4 has left at utilisation 0.55 beside a 4-bit 8B model.
 _MAX_DEFAULT_WINDOW = 8192
@@ -44,10 +48,27 @@ class LocalModel:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(without_surrogates(text), add_special_tokens=False, verbose=False))
 
-    def prompt_ids(self, messages: Messages) -> list[int]:
-        if not self.tokenizer.chat_template:
+    def prompt_ids(self, messages: Messages, tools: Sequence[Any] = ()) -> list[int]:
+        if self.tokenizer.chat_template:
+            chat, schemas = list(map(_with_parsed_arguments, messages)), list(tools) or None
+            return self.encode(
+                self.tokenizer.apply_chat_template(chat, schemas, add_generation_prompt=True, tokenize=False)
+            )
+        if not self.config.is_encoder_decoder:
             raise ValueError(f"{self.spec.model} has no chat template; use an instruction-tuned model")
-        return self.encode(self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))
+        text = SEPARATOR.join(message["content"] for message in messages)  # Flan-T5 is instructed in plain text
+        return list(self.tokenizer.encode(without_surrogates(text), verbose=False))
 
-    def count_messages(self, messages: Messages) -> int:
-        return len(self.prompt_ids(messages))
+    def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
+        return len(self.prompt_ids(messages, tools))
+
+
+def _with_parsed_arguments(message: dict[str, Any]) -> dict[str, Any]:
+    """Templates take a call's arguments as an object, where OpenAI's format has a string."""
+    if "tool_calls" not in message:
+        return message
+    message = copy.deepcopy(message)
+    for call in message["tool_calls"]:
+        with suppress(ValueError):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    return message

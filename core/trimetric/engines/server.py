@@ -1,12 +1,12 @@
 """Any OpenAI-compatible server, such as `vllm serve`."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from trimetric.chat.estimate import estimate_tokens
 from trimetric.engines.interface import Delta, EngineSpec, Messages, Sampling
 from trimetric.text import cl100k
+from trimetric.text.estimate import estimate_tokens
 
 
 def _client_options(spec: EngineSpec) -> dict[str, Any]:
@@ -41,20 +41,20 @@ class ServerModel:
         """A stand-in for choosing text. `count_messages` decides whether the prompt fits."""
         return cl100k.reference().encode_ordinary(text)
 
-    def count_messages(self, messages: Messages) -> int:
+    def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
         """Exact where the server has vLLM's `/tokenize`, and otherwise an estimate with a margin."""
         import openai
 
         if self._can_tokenize:
             url = str(self._client.base_url).rstrip("/").removesuffix("/v1") + "/tokenize"
             try:
-                body = {"model": self._spec.model, "messages": messages}
+                body = {"model": self._spec.model, "messages": messages} | ({"tools": tools} if tools else {})
                 return int(self._client.post(url, body=body, cast_to=object)["count"])
             except (openai.APIStatusError, KeyError, TypeError) as error:
                 if getattr(error, "status_code", 404) not in (400, 404, 405, 422):
                     raise
                 self._can_tokenize = False
-        return estimate_tokens([message["content"] for message in messages])
+        return estimate_tokens(messages, tools)
 
 
 class ServerGenerator:

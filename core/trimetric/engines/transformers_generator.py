@@ -16,13 +16,17 @@ class TransformersGenerator:
     is_alive = True
 
     def __init__(self, model: LocalModel) -> None:
-        from transformers import AutoModelForCausalLM
+        from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
         self._model = model
         device, dtype = ("cuda", "float16") if gpu.has_gpu() else ("cpu", "float32")
         options = {"dtype": dtype, "trust_remote_code": False} | model.spec.options
-        load: Callable[..., Any] = AutoModelForCausalLM.from_pretrained
+        kind = AutoModelForSeq2SeqLM if model.config.is_encoder_decoder else AutoModelForCausalLM
+        load: Callable[..., Any] = kind.from_pretrained
         self._network = load(model.spec.model, **options).to(device)
+        for name, module in self._network.named_modules():
+            if name.startswith("encoder.") and name.endswith("relative_attention_bias"):
+                module.register_forward_hook(_by_head)
         self._worker = ThreadPoolExecutor(1, "trimetric-generate")
         self._busy = threading.Lock()
 
@@ -63,10 +67,11 @@ class TransformersGenerator:
         import torch
 
         prompt = self._model.prompt_ids(messages)
+        lead = 1 if self._model.config.is_encoder_decoder else len(prompt)  # the tokens before the answer
         answer = _Answer(self._model.tokenizer, sampling.stop)
 
         def after_each_token(ids: torch.Tensor, _scores: object, **_: object) -> torch.Tensor:
-            if text := answer.advance(ids[0, len(prompt) :].tolist()):
+            if text := answer.advance(ids[0, lead:].tolist()):
                 emit(Delta(text))
             return torch.tensor([answer.is_stopped or cancelled.is_set()], device=ids.device)
 
@@ -79,10 +84,15 @@ class TransformersGenerator:
             do_sample=bool(randomness),
             stopping_criteria=[after_each_token],
             **randomness,
-        )[0, len(prompt) :].tolist()
+        )[0, lead:].tolist()
         rest = answer.advance(output, is_final=True)
         is_cut = len(output) == sampling.max_tokens and not answer.is_stopped
         emit(Delta(rest, "length" if is_cut else "stop", len(prompt), len(output)))
+
+
+def _by_head(_module: object, _inputs: object, bias: Any) -> Any:
+    """T5's position bias, laid out as attention reads it. Otherwise every layer copies it, for a third of the time."""
+    return bias.permute(2, 0, 1).contiguous().permute(1, 2, 0)
 
 
 class _Answer:

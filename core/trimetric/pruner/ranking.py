@@ -30,9 +30,7 @@ class Ranking:
 
 
 def rank_units(context: Context, scores: Scores, redundant: Flags, protect_entities: bool) -> Ranking:
-    count = context.count
-    joint = count("a." + SEPARATOR + "A") - count("a. A")
-    overheads = [joint + (count(label) if label else 0) for label in context.labels]
+    overheads = chunk_overheads(context)
     weights = np.add(context.costs, np.take(overheads, context.chunks) / 2) + _FIXED_COST
     worth = _headings_passed_down(context, scores.evidence)
     priority = _shared(context, worth / np.maximum(weights, 1) ** _LENGTH_PENALTY)
@@ -49,6 +47,13 @@ def rank_units(context: Context, scores: Scores, redundant: Flags, protect_entit
     leading = 1 + min(int(scores.evidence[order].cumsum().searchsorted(_LEADING_EVIDENCE)), len(order) // 20)
     rest = order[leading:]
     return Ranking(np.concatenate((order[:leading], rest[promoted[rest]], rest[~promoted[rest]])), scores, overheads)
+
+
+def chunk_overheads(context: Context) -> list[int]:
+    count = context.count
+    joint = count("a." + SEPARATOR + "A") - count("a. A")
+    label_tokens = {label: count(label) if label else 0 for label in set(context.labels)}
+    return [joint + label_tokens[label] for label in context.labels]
 
 
 def _headings_passed_down(context: Context, evidence: Floats) -> Floats:

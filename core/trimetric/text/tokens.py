@@ -61,10 +61,10 @@ class Counter:
 
     def learn(self, chunks: Sequence[str]) -> None:
         """Count chunks that are likely to come again, and cache the work."""
-        if self._tokenizer.piecewise:
-            rulers = self._cache.get_many(self._tokenizer, chunks, lambda unseen: list(map(self._measure, unseen)))
-            self._rulers = dict(zip(chunks, rulers, strict=True))
-            self._separated.update((text, ruler.totals[-1]) for text, ruler in self._rulers.items())
+        if self._tokenizer.piecewise and (new := [text for text in chunks if text not in self._rulers]):
+            rulers = self._cache.get_many(self._tokenizer, new, lambda unseen: list(map(self._measure, unseen)))
+            self._rulers.update(zip(new, rulers, strict=True))
+            self._separated.update(zip(new, [ruler.totals[-1] for ruler in rulers], strict=True))
 
     def joined(self, texts: list[str]) -> int:
         """The count of the texts joined by blank lines."""

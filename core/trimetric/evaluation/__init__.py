@@ -1,0 +1,1 @@
+"""Measures compressors on the user's data."""

@@ -1,0 +1,34 @@
+"""Files that users keep: JSON with a format number."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Whole or not at all, so that an interruption never costs the file that was there."""
+    partial = path.with_name(path.name + ".partial")
+    partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+def read_json(path: Path, command: str, newest_format: int, key: str) -> dict[str, Any]:
+    """A file that `trimetric COMMAND` wrote, known by having `key`."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not JSON ({error})") from None
+    if not isinstance(content, dict) or not {"format", key} <= content.keys():
+        raise ValueError(f"{path} was not written by `trimetric {command}`")
+    if content["format"] != newest_format:
+        raise ValueError(
+            f"{path} has format {content['format']!r}, and this release reads {newest_format}; upgrade Trimetric"
+        )
+    return content
+
+
+def first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"

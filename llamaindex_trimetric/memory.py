@@ -1,0 +1,70 @@
+"""The chat memory."""
+
+import asyncio
+from typing import Any, Self
+
+from llama_index.core.base.llms.types import ChatMessage
+from llama_index.core.llms import LLM
+from llama_index.core.memory.types import BaseChatStoreMemory
+from llama_index.core.storage.chat_store.loading import load_chat_store
+from pydantic import field_validator
+
+from llamaindex_trimetric.component import StoredWhole
+from llamaindex_trimetric.messages import assembled, to_turns
+from trimetric.chat.fitting import Job, fit
+from trimetric.chat.turns import Turn
+from trimetric.component import Component
+from trimetric.settings import TokenCount
+from trimetric.text.estimate import with_margin
+
+
+class TriMetricMemory(StoredWhole, Component, BaseChatStoreMemory):
+    """Stores every message whole, and gives the model a compressed view of them.
+
+    Example:
+        engine = SimpleChatEngine.from_defaults(llm=llm, memory=TriMetricMemory(max_tokens=4000))
+    """
+
+    max_tool_tokens: TokenCount | None = None
+    """A ceiling for each tool result."""
+    exclude_tools: frozenset[str] = frozenset()
+    """The names of tools whose results are never shortened."""
+
+    @field_validator("chat_store", mode="before")
+    @classmethod
+    def _load_store(cls, store: Any) -> Any:
+        return load_chat_store(dict(store)) if isinstance(store, dict) else store
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "TriMetricMemory"
+
+    @classmethod
+    def from_defaults(
+        cls, chat_history: list[ChatMessage] | None = None, llm: LLM | None = None, **kwargs: Any
+    ) -> Self:
+        """With an `llm` and no `max_tokens`, the history may fill the window but for the answer."""
+        if llm and not kwargs.get("max_tokens"):
+            kwargs["max_tokens"] = with_margin(llm.metadata.context_window - max(llm.metadata.num_output, 0))
+        memory = cls(**kwargs)
+        if chat_history is not None:
+            memory.set(list(chat_history))
+        return memory
+
+    def get(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
+        """`initial_token_count` is what the engine adds, such as its system prompt."""
+        return self._view(self.get_all(), input, initial_token_count)
+
+    async def aget(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
+        return await asyncio.to_thread(self._view, await self.aget_all(), input, initial_token_count)
+
+    def _view(self, messages: list[ChatMessage], question: str | None, reserved: int) -> list[ChatMessage]:
+        turns = to_turns(messages)
+        # Some engines ask for the history before they store the question.
+        is_pending = bool(question and turns and turns[-1].role == "assistant")
+        if question and is_pending:
+            messages, turns = [*messages, ChatMessage(content=question)], [*turns, Turn("user", (question,))]
+        window = max(self.max_tokens - reserved, 1) if self.max_tokens else None
+        job = Job(window=window, max_tool_tokens=self.max_tool_tokens, whole_tools=self.exclude_tools)
+        view = assembled(fit(self, turns, job)[0], turns, messages)
+        return view[:-1] if is_pending else view

@@ -1,0 +1,82 @@
+"""What was sent stays the same bytes as a conversation grows, and what that costs."""
+
+import json
+import subprocess
+import sys
+from itertools import pairwise
+
+import pytest
+
+import samples
+from chats import SYSTEM, agent_run, assistant, requests, size, small_talk, tool_use, transcript, user
+from trimetric import Compressor, Prices, clear_cache
+
+
+def replay(messages, **settings):
+    return [Compressor(**settings).compress_messages(request) for request in requests(messages)]
+
+
+def repeated(before, after):
+    return next((at for at, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), len(before))
+
+
+def test_most_requests_extend_the_one_before_and_the_report_says_how_far():
+    results = replay(agent_run(60), max_tokens=4000)
+    pairs = [(before, after) for before, after in pairwise(results) if after.report.route != "raw"]
+    assert sum(after.messages[: len(before.messages)] == before.messages for before, after in pairs) > 0.7 * len(pairs)
+    for before, after in pairs:
+        stable = repeated(before.messages, after.messages)
+        assert (after.report.stable_messages, after.report.stable_tokens) == (stable, size(after.messages[:stable]))
+        assert after.report.cost.compressed == pytest.approx(size(after.messages) - 0.9 * after.report.stable_tokens)
+
+
+def test_a_tool_result_is_frozen_whatever_is_asked_later():
+    messages = [SYSTEM, user("Is B-4110 paid?"), *tool_use(1, json.dumps(samples.orders(400))), assistant("Yes.")]
+    for order in ("B-4300", "B-4400"):
+        messages += [user(f"Note that I also care about {order} a lot."), assistant("I will.")]
+    forms = {result.messages[3]["content"] for result in replay(messages, max_tokens=3000)[1:]}
+    assert len(forms) == 1
+
+
+def test_a_restart_a_cold_cache_and_no_cache_give_the_same_bytes():
+    messages = [*agent_run(40), user("What was the state of B-4107?")]
+    warm = replay([*messages, assistant("")], max_tokens=1500)[-1]
+    clear_cache()
+    for settings in ({}, {"cache": False}):
+        assert Compressor(max_tokens=1500, **settings).compress_messages(messages) == warm
+    program = (
+        "import json, sys, trimetric; compressor = trimetric.Compressor(max_tokens=1500, profile='lexical'); "
+        "print(json.dumps(compressor.compress_messages(json.load(sys.stdin)).messages))"
+    )
+    other = subprocess.run([sys.executable, "-c", program], input=json.dumps(messages), capture_output=True, text=True)
+    assert json.loads(other.stdout) == warm.messages
+
+
+@pytest.mark.parametrize("prices", [Prices(), Prices(cache_write=1.25), Prices(cache_read=0.5)])
+def test_with_no_settings_no_request_costs_more_than_the_cached_whole(prices):
+    messages = [SYSTEM]
+    for at in range(130):
+        messages += [user(f"Who {samples.prose(1, at)[:-1]}?"), assistant(samples.prose(35, at))]
+    results = replay(messages, prices=prices)
+    assert all(result.report.cost.compressed <= result.report.cost.uncompressed for result in results)
+    assert results[20].report.route == "raw"
+    assert results[-1].report.cost.saved > 0
+
+
+def test_with_no_settings_a_long_result_is_pruned_as_it_arrives():
+    messages = [user("Is B-4377 paid?"), *tool_use(1, json.dumps(samples.orders(400)))]
+    result = Compressor().compress_messages(messages)
+    assert "B-4377" in transcript(result.messages[1:])
+    assert result.report.cost.compressed < result.report.cost.uncompressed / 2
+
+
+def test_with_cache_marks_only_marked_prefixes_are_written_and_read():
+    def marked(message):
+        return message | {"content": [{"type": "text", "text": message["content"], "cache_control": {"type": "x"}}]}
+
+    history, question = small_talk(6), user("And then?")
+    cost = Compressor().compress_messages([marked(SYSTEM), *history, question]).report.cost
+    assert cost.compressed == pytest.approx(0.1 * size([SYSTEM]) + size([*history, question]))
+    cost = Compressor().compress_messages([SYSTEM, *history, marked(question)]).report.cost
+    expected = 0.1 * size([SYSTEM, *history[:5]]) + 1.25 * size([history[5], question])
+    assert cost.compressed == pytest.approx(expected, abs=0.1)
