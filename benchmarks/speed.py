@@ -1,17 +1,15 @@
-"""Latency on 15 chunks of 8,000 tokens in all, for each interface and for llmslim, and how the cost scales."""
+"""Latency on 15 chunks of 8,000 tokens in all, for each interface and for llmslim."""
 
 import random
-import tracemalloc
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from statistics import median
 
 from langchain_core.documents import Document
 from llama_index.core.schema import NodeWithScore, TextNode
 
 from benchmarks.datasets import ENCODING, Task, count_tokens, data_parser, load_sets
-from benchmarks.peers import lexical, llmslim
+from benchmarks.peers import llmslim
 from benchmarks.tables import print_table
 from langchain_trimetric import TriMetricCompressor
 from llamaindex_trimetric import TriMetricPostprocessor
@@ -67,20 +65,6 @@ def latencies(tasks: list[Task]) -> dict[str, float]:
     return {name: median(values) for name, values in sorted(times.items())}
 
 
-def scaling(rows: list[Example]) -> dict[str, dict[str, float]]:
-    table = {"ms": {}, "peak MB": {}}
-    for factor in (1, 10, 100):
-        for task in make_tasks(rows, CHUNKS * factor)[:1]:
-            task, label = replace(task, query=rows[0].question), f"{8000 * factor:,} tokens"
-            table["ms"][label] = min(clear_cache() or milliseconds(lexical, task) for _ in range(5))
-            clear_cache()
-            tracemalloc.start()
-            lexical(task)
-            table["peak MB"][label] = tracemalloc.get_traced_memory()[1] / 2**20
-            tracemalloc.stop()
-    return table
-
-
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--requests", type=int, default=30, help="the most requests to build from each set")
@@ -97,7 +81,6 @@ def main() -> None:
         for name, column in columns.items()
     }
     print_table(speedups, "times faster than llmslim", mean=False)
-    print_table(scaling([row for rows in sets.values() for row in rows]), "input", mean=False)
 
 
 if __name__ == "__main__":

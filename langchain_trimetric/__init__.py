@@ -1,13 +1,11 @@
 """Trimetric for LangChain."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from trimetric.errors import missing_extra
+from trimetric.errors import require_extra
 
-if find_spec("langchain_core") is None:
-    raise missing_extra("langchain")
+require_extra("langchain", "langchain_core")
 
 from langchain_trimetric.compressor import TriMetricCompressor
 
@@ -24,6 +22,6 @@ _LAZY = {"ChatTriMetric": "chat_model", "TriMetricMiddleware": "middleware"}
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name == "TriMetricMiddleware" and find_spec("langchain") is None:
-        raise missing_extra("langchain")
+    if name == "TriMetricMiddleware":
+        require_extra("langchain", "langchain")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

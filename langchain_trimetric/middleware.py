@@ -12,8 +12,9 @@ from pydantic import ConfigDict, field_validator
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
 from trimetric.chat import recall
-from trimetric.chat.fitting import Job, fit
+from trimetric.chat.fitting import Job
 from trimetric.component import Component
+from trimetric.dispatch import fit
 from trimetric.settings import TokenCount
 from trimetric.text.estimate import with_margin
 

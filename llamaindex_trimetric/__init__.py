@@ -1,11 +1,8 @@
 """Trimetric for LlamaIndex."""
 
-from importlib.util import find_spec
+from trimetric.errors import require_extra
 
-from trimetric.errors import missing_extra
-
-if find_spec("llama_index") is None:
-    raise missing_extra("llamaindex")
+require_extra("llamaindex", "llama_index")
 
 from llamaindex_trimetric.llm import TriMetricLLM
 from llamaindex_trimetric.memory import TriMetricMemory

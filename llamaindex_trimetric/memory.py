@@ -11,9 +11,10 @@ from pydantic import field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.chat.fitting import Job, fit
+from trimetric.chat.fitting import Job
 from trimetric.chat.turns import Turn
 from trimetric.component import Component
+from trimetric.dispatch import fit
 from trimetric.settings import TokenCount
 from trimetric.text.estimate import with_margin
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+from trimetric import dispatch
 from trimetric.component import Component
-from trimetric.pipeline import run
 from trimetric.request import Frame, make_request
 from trimetric.result import Chunk, Result
 
@@ -35,7 +35,7 @@ class DocumentSettings(Component):
                 raise ValueError(f"trust='scores', but document {unscored[0]} has no score; trust='order' needs none")
             lowest = min((score for score in scores if score is not None), default=0.0)
             upstream = [lowest if score is None else score for score in scores]
-        return run(self, make_request(texts, query, upstream, pinned, frame))
+        return dispatch.compress(self, make_request(texts, query, upstream, pinned, frame))
 
 
 def source_notes(

@@ -2,8 +2,11 @@
 
 from typing import Self
 
+from pydantic import model_validator
+
 from trimetric.models import ROLES, Models
 from trimetric.paper import load_llmlingua
+from trimetric.pool.client import check_settings
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.loading import forget_failures
 from trimetric.scorer.query import parse_query
@@ -11,11 +14,20 @@ from trimetric.settings import Settings
 
 
 class Component(Settings):
+    @model_validator(mode="after")
+    def _check_pool(self) -> Self:
+        if self.url:
+            check_settings(self)
+        return self
+
     def warm_up(self) -> Self:
         """Download, convert and load the models now, instead of in the first request that needs each.
 
         Models that failed to load before are tried again.
         """
+        if self.url:  # only the fallback runs here
+            self.without_pool().warm_up()
+            return self
         forget_failures()
         self.active_tokenizer.count("ready")
         parse_query("ready")  # builds the tables for reading words

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from trimetric.chat.fitting import Job, fit
+from trimetric import dispatch
+from trimetric.chat.fitting import Job
 from trimetric.chat.messages import edited, plain, read_messages
 from trimetric.component import Component
-from trimetric.pipeline import run
 from trimetric.request import make_request
 from trimetric.result import ChatResult, Result
 
@@ -34,7 +34,7 @@ class Compressor(Component):
         pinned: Iterable[int] = (),
     ) -> Result:
         """`scores` are an upstream reranker's, higher for better. `pinned` are indexes of chunks to keep whole."""
-        return run(self, make_request(chunks, query, scores, pinned))
+        return dispatch.compress(self, make_request(chunks, query, scores, pinned))
 
     async def acompress(
         self,
@@ -52,7 +52,7 @@ class Compressor(Component):
     ) -> ChatResult:
         """For OpenAI-format messages. `tools` are schemas to count; `pinned` are indexes of messages to keep whole."""
         turns = read_messages(messages, pinned)
-        assembly, report = fit(self, turns, Job(tools))
+        assembly, report = dispatch.fit(self, turns, Job(tools))
         return ChatResult(assembly.apply(turns, messages, edited, plain), report)
 
     async def acompress_messages(

@@ -1,5 +1,7 @@
 """The errors that callers may want to catch."""
 
+from importlib.util import find_spec
+
 
 class BudgetError(ValueError):
     """Text that may not be pruned is larger than the room for it."""
@@ -32,3 +34,8 @@ def missing_extra(extra: str) -> ImportError:
         f'this needs Trimetric\'s {extra!r} extra: run `pip install ".[{extra}]"` in a checkout, '
         f'or `pip install "trimetric[{extra}] @ git+<repository URL>"`'
     )
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise missing_extra(extra)

@@ -17,19 +17,12 @@ from trimetric.paper import run_paper
 from trimetric.pruner.prune import prune
 from trimetric.pruner.ranking import rank_units
 from trimetric.request import Request
-from trimetric.result import Report, Result, publish
+from trimetric.result import Report, Result
 from trimetric.router.plan import Plan, make_plan
 from trimetric.scorer.evidence import score_units
 from trimetric.scorer.matches import find_matches
 from trimetric.settings import Settings
 from trimetric.source import Source
-
-
-def run(settings: Settings, request: Request) -> Result:
-    """A caller's own request, whose report is published."""
-    result = compress(settings, request)
-    publish(result.report)
-    return result
 
 
 def compress(settings: Settings, request: Request) -> Result:
@@ -52,8 +45,9 @@ def compress(settings: Settings, request: Request) -> Result:
         words_scored=outcome.words_scored,
         fallbacks=list(models.fallbacks.values()),
         timings_ms=timer.laps,
+        cache_hits=source.cache_hits,
     )
-    return Result(outcome.text, outcome.chunks, report)
+    return Result(outcome.text, outcome.chunks, report, request.chunks, request.query)
 
 
 def _route(source: Source, models: Models, timer: "Timer") -> Outcome:

@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from trimetric.display import html
+from trimetric.display.marking import Marked, facts, marked_chunks
 from trimetric.policy import Policy
 from trimetric.router.algorithm import Route
 from trimetric.router.signals import Signals
@@ -57,6 +59,8 @@ class Report:
     fallbacks: list[str]
     """Why the request went without a model that it would have used."""
     timings_ms: dict[str, float] = field(compare=False)
+    cache_hits: int = field(compare=False)
+    """How many of the chunks or messages had been seen before."""
 
     def to_dict(self) -> dict[str, Any]:
         """JSON-safe, and free of the user's text."""
@@ -76,6 +80,12 @@ class Result:
     """The kept chunks, joined by blank lines. This is what the budget counts."""
     chunks: list[Chunk]
     report: Report
+    source: tuple[str, ...] = field(default=(), repr=False)
+    """The input chunks, which the spans refer to."""
+    query: str = field(default="", repr=False)
+
+    def _repr_html_(self) -> str:
+        return html.explanation(facts(self.report, self.query), marked_chunks(self), fold=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +113,17 @@ class ChatReport(Report):
 class ChatResult:
     messages: list[dict[str, Any]]
     report: ChatReport
+
+    def _repr_html_(self) -> str:
+        stable = f"{self.report.stable_messages} messages, {self.report.stable_tokens:,} tokens"
+        texts = (
+            (message["role"], str(message.get("content") or message.get("tool_calls") or ""))
+            for message in self.messages
+        )
+        sent = (Marked(role, text, [(0, len(text))]) for role, text in texts)
+        return html.fragment(
+            html.definitions(facts(self.report) | {"stable prefix": stable}) + html.figures(sent, fold=True)
+        )
 
 
 _collectors: ContextVar[tuple[list[Report], ...]] = ContextVar("trimetric_reports", default=())

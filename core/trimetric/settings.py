@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
+    SecretStr,
     StrictBool,
     field_serializer,
     field_validator,
@@ -43,7 +44,9 @@ TokenCount = Annotated[int, Field(ge=1, strict=True), BeforeValidator(_plain_int
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", validate_assignment=True)
+    model_config = ConfigDict(
+        extra="forbid", validate_assignment=True, hide_input_in_errors=True
+    )  # there may be a token
 
     max_tokens: TokenCount | None = None
     """A ceiling that is never exceeded. With no `ratio` it is also the target."""
@@ -73,6 +76,12 @@ class Settings(BaseModel):
     """For conversations. By default Anthropic's where a message has a `cache_control` mark, and else `Prices()`."""
     cache: StrictBool = True
     """`False` keeps this compressor's text out of the process-wide cache."""
+    url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
+    """A pool that `trimetric serve` runs, to do the work there."""
+    token: SecretStr | None = None
+    """The pool's."""
+    timeout_s: Annotated[float, Field(gt=0, le=3600)] = 5
+    """For each try at the pool."""
 
     @field_validator("tokenizer", mode="before")
     @classmethod
@@ -97,7 +106,8 @@ class Settings(BaseModel):
     def _check_install(self) -> Self:
         names_a_model = any(isinstance(model, str) for model in (self.encoder, self.reranker, self.embedder))
         is_papers_bm25 = self.profile == "paper" and self.route in ("raw", "lexical")
-        if (names_a_model or not (self.profile in ("auto", "lexical") or is_papers_bm25)) and not has_neural_extra():
+        needs_models = names_a_model or not (self.profile in ("auto", "lexical") or is_papers_bm25)
+        if needs_models and not self.url and not has_neural_extra():
             raise missing_extra("neural")
         return self
 
@@ -122,6 +132,9 @@ class Settings(BaseModel):
     @property
     def active_policy(self) -> Policy:
         return under_headroom(self.policy or POLICIES[self.content_type], self.cost_headroom)
+
+    def without_pool(self) -> Self:
+        return self.with_options(url=None, profile="lexical")
 
     def with_options(self, **options: Any) -> Self:
         """A validated copy with some keywords changed. Models and caches are shared."""

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from trimetric.cache import Cache
 from trimetric.request import Request
-from trimetric.router.signals import Signals, measure_signals, tally
+from trimetric.router.signals import Signals, Tally, measure_signals, tally
 from trimetric.text.passage import Passage, read_passage
 from trimetric.text.protected import Patterns
 from trimetric.text.tokens import Counter, Tokenizer
@@ -15,7 +15,8 @@ class Source:
         self.request = request
         self.protect = protect
         self.count = Counter(tokenizer, cache)
-        self._tallies = cache.get_many(tally, request.chunks, lambda unseen: list(map(tally, unseen)))
+        self.cache_hits = len(request.chunks)
+        self._tallies = cache.get_many(tally, request.chunks, self._tally)
         self.chunk_words = [each.words for each in self._tallies]
         self._tokenizer = tokenizer
         self.cache = cache
@@ -40,6 +41,10 @@ class Source:
     @cached_property
     def passages(self) -> list[Passage]:
         return self.cache.get_many((self._tokenizer, self.protect), self.request.chunks, self._read)
+
+    def _tally(self, unseen: list[str]) -> list[Tally]:
+        self.cache_hits -= len(unseen)
+        return list(map(tally, unseen))
 
     def _read(self, unseen: list[str]) -> list[Passage]:
         words = dict(zip(self.request.chunks, self.chunk_words, strict=True))

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from trimetric.chat.assembly import Assembly
-from trimetric.chat.fitting import Job, fit
+from trimetric.chat.fitting import Job
 from trimetric.chat.messages import for_template
 from trimetric.chat.turns import Turn
 from trimetric.compressor import Compressor
+from trimetric.dispatch import fit
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import PAPER_UTILIZATION, BackendName, Delta, Messages, Sampling
 from trimetric.settings import TokenCount
@@ -56,7 +57,8 @@ class WrapperSettings(BaseModel):
         if (self.model is None) == (self.llm is None):
             raise ValueError("give either model= (a name, for Trimetric's engine) or llm= (a model to wrap)")
         if self.model:
-            _ = self.engine  # so that an encoder which runs earlier in the chain lets it start first
+            # Declared now, so that an encoder which runs earlier in the chain lets it start first.
+            (self.compressor or Compressor()).with_options(engine=self.engine)
         elif not self._window():
             raise ValueError(f"the context window of {type(self.llm).__name__} cannot be read; pass window=")
         return self

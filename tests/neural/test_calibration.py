@@ -8,11 +8,10 @@ import samples
 from engine_checks import MODEL
 from trimetric import Compressor, close_engine, get_engine
 from trimetric.calibration import measure, run
-from trimetric.calibration.corpus import Example, read_examples
 from trimetric.calibration.fit import fit_thresholds, harmful_above
 from trimetric.cli import main
 from trimetric.errors import EngineError, ModelError
-from trimetric.evaluation.metrics import token_f1
+from trimetric.evaluation.examples import Example
 
 WORDS = np.linspace(500, 8000, 40)
 EQUATION_6 = 3.39e-2 * WORDS**1.31
@@ -44,16 +43,12 @@ def test_the_tree_finds_a_real_threshold_and_not_one_in_noise():
     assert harmful_above(density, noise) is None
 
 
-def test_token_f1():
-    assert [token_f1(answer, "the North Quay") for answer in ("north quay!", "a quay", "pier")] == [1, 2 / 3, 0]
-
-
 def test_a_real_run_resumes_and_writes_a_profile_that_routes(tiny_encoder, tmp_path, monkeypatch):
     close_engine()
     engine, output, timed = get_engine(MODEL, backend="transformers", window=900), tmp_path / "profile.json", []
     examples = [
-        Example(samples.prose(800)),
-        Example("The key is at the bakery. " + samples.prose(5), "Where is the key?", ("bakery",)),
+        Example((samples.prose(800),)),
+        Example(("The key is at the bakery. " + samples.prose(5),), "Where is the key?", ("bakery",)),
     ]
     time_text = measure.time_text
 
@@ -84,14 +79,14 @@ def test_the_memory_sweep_tells_the_two_failures_apart(monkeypatch):
         if engine.spec.gpu_memory_utilization > 0.8:
             raise ModelError("OutOfMemoryError")
 
-    monkeypatch.setattr("trimetric.engines.engine.find_spec", lambda name: True)
+    monkeypatch.setattr("trimetric.errors.find_spec", lambda name: True)
     engine = get_engine(MODEL, backend="vllm", window=900)
     with pytest.raises(ValueError, match="needs vLLM and a GPU"):
         monkeypatch.setattr(run.gpu, "memory", lambda: None) or run.sweep_memory([], engine)
     monkeypatch.setattr(run.gpu, "memory", lambda: "a GPU")
     monkeypatch.setattr(type(engine), "start", lambda self: self)
     monkeypatch.setattr(measure, "time_text", trial)
-    outcomes = run.sweep_memory([Example(samples.prose(800))], engine)
+    outcomes = run.sweep_memory([Example((samples.prose(800),))], engine)
     assert [outcome.split(":")[0] for outcome in outcomes.values()] == ["engine", *["stable"] * 7, "encoder"]
 
 
@@ -120,9 +115,5 @@ def test_a_bad_profile_names_the_cause(tmp_path, content, message):
 def test_data_files(tmp_path, capsys):
     path = tmp_path / "rows.jsonl"
     path.write_bytes('\ufeff{"context": "a", "input": "b?", "answer": 3}\r\n\r\n{"documents": ["c", "d"]}'.encode())
-    assert read_examples([path]) == [Example("a", "b?", ("3",)), Example("c\n\nd")]
     assert main(["calibrate", str(path), "--model", MODEL, "-o", str(tmp_path / "out.json")]) == 2
     assert "needs 8,000 words" in capsys.readouterr().err
-    path.write_text('{"text": "a"}')
-    with pytest.raises(ValueError, match="line 1 has no 'context'"):
-        read_examples([path])

@@ -62,7 +62,9 @@ class Conversation:
         self.count = Counter(tokenizer, cache)
         self._tokenizer, self._cache = tokenizer, cache
         self._sizes: dict[Turn, int] = {}
+        self._misses = 0
         self._measures = self._measure(turns)
+        self.cache_hits = len(turns) - self._misses
         self.exchanges: list[Exchange] = []
         self.calls: dict[int, Call] = {}  # by the turn that answers each; some providers use an id twice
         pending: dict[str, Call] = {}
@@ -137,6 +139,7 @@ class Conversation:
 
     def _measured(self, turn: Turn) -> Measured:
         count = self.count
+        self._misses += 1
         unedited = [turn.reasoning, *(call.arguments for call in turn.calls)]
         tokens = frame = MESSAGE_TOKENS + sum(map(count, filter(None, unedited)))
         contexts: list[tuple[Slice, int]] = []

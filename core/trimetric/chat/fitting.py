@@ -20,7 +20,7 @@ from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
 from trimetric.policy import POLICIES, under_headroom
 from trimetric.prices import ANTHROPIC, Prices
-from trimetric.result import ChatReport, Cost, Dropped, Verdict, publish
+from trimetric.result import ChatReport, Cost, Dropped, Verdict
 from trimetric.router.signals import Signals
 from trimetric.scorer.protocol import Scorer
 from trimetric.settings import Settings
@@ -48,9 +48,7 @@ def fit(settings: Settings, turns: list[Turn], job: Job) -> tuple[Assembly, Chat
     started = time.perf_counter()
     fitter = _Fitter(settings, turns, job)
     assembly, tokens = fitter.fitted(len(fitter.conversation.exchanges))
-    report = fitter.report(assembly, tokens, started)
-    publish(report)
-    return assembly, report
+    return assembly, fitter.report(assembly, tokens, started)
 
 
 class _Fitter:
@@ -131,6 +129,7 @@ class _Fitter:
             words_scored=sum(each.words_scored for each in inner),
             fallbacks=assembly.fallbacks,
             timings_ms={"assemble": round(elapsed, 3)},
+            cache_hits=conversation.cache_hits,
             stable_messages=repeated,
             stable_tokens=self._totals(assembly.turns)[repeated] if repeated else 0,
             cost=Cost(round(full_cost, 1), round(cost, 1), round(self._prices.compute_tokens(elapsed), 3)),
@@ -174,4 +173,8 @@ class _Fitter:
         return "; ".join(done)
 
 
-_OUTPUT_SETTINGS = Settings.model_fields.keys() - {"max_tokens", "ratio", "tokenizer", "profile", "protect", "prices"}
+_OUTPUT_SETTINGS = (
+    Settings.model_fields.keys()
+    - {"max_tokens", "ratio", "tokenizer", "profile", "protect", "prices"}
+    - {"url", "token", "timeout_s"}
+)

@@ -18,6 +18,7 @@ _SHARE = 0.2  # of max_tokens, since what is recalled is never compressed
 
 
 def recall(settings: Settings, turns: list[Turn], query: str, tool_name: str) -> str:
+    settings = settings.without_pool() if settings.url else settings
     cache = SHARED if settings.cache else Cache()
     conversation = Conversation(turns, settings.active_tokenizer, cache, whole_tools={tool_name})
     exchanges = conversation.exchanges

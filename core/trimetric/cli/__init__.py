@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from trimetric.cli import calibrate, compress, doctor
+from trimetric.cli import calibrate, compress, doctor, evaluate, serve
 from trimetric.cli.terminal import printable
 from trimetric.errors import EngineError, ModelError
 
@@ -14,7 +14,13 @@ from trimetric.errors import EngineError, ModelError
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="trimetric", description="Fit text into a token budget.")
     commands = parser.add_subparsers(title="commands", required=True)
-    for name, command in (("compress", compress), ("calibrate", calibrate), ("doctor", doctor)):
+    for name, command in (
+        ("compress", compress),
+        ("eval", evaluate),
+        ("calibrate", calibrate),
+        ("serve", serve),
+        ("doctor", doctor),
+    ):
         command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
     try:

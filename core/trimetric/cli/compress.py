@@ -5,14 +5,13 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
 
-from trimetric.cli.terminal import write_text
-from trimetric.compressor import Compressor
-from trimetric.policy import ContentType
+from trimetric.cli import options
+from trimetric.cli.explain import explain
+from trimetric.cli.terminal import write_bytes, write_text
+from trimetric.display import html
+from trimetric.display.marking import facts, marked_chunks
 from trimetric.request import MAX_BYTES
-from trimetric.router.algorithm import Route
-from trimetric.router.profiles import ProfileName
 
 STDIN = "-"
 
@@ -20,30 +19,29 @@ STDIN = "-"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="UTF-8 text, one chunk each; - or none is stdin")
     parser.add_argument("-q", "--query", help="the question that the text is for")
-    parser.add_argument("-n", "--max-tokens", type=int, help="a ceiling; without --ratio also the target")
-    parser.add_argument("--ratio", type=ratio, help="the share to keep, or auto")
-    parser.add_argument("--tokenizer", help="a tiktoken encoding, or a Hugging Face model or folder")
-    parser.add_argument("--content-type", choices=get_args(ContentType))
-    parser.add_argument("--route", choices=["auto", *get_args(Route)])
-    parser.add_argument("--profile", help=f"{', '.join(get_args(ProfileName))}, or a calibration file")
-    parser.add_argument("--protect", action="append", metavar="REGEX", help="text to keep whole; may be repeated")
-    parser.add_argument("--json", action="store_true", help="print the text, its offsets and the report as JSON")
+    options.add_settings(parser)
+    views = parser.add_mutually_exclusive_group()
+    views.add_argument("--json", action="store_true", help="print the text, its offsets and the report as JSON")
+    views.add_argument("--explain", action="store_true", help="print the source, with what was dropped marked")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write that view as a page")
     parser.set_defaults(run=run)
 
 
-def ratio(value: str) -> float | str:
-    return value if value == "auto" else float(value)
-
-
 def run(arguments: argparse.Namespace) -> None:
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
-    compressor = Compressor(**{name: given[name] for name in given.keys() & Compressor.model_fields.keys()})
-    names = arguments.files or [STDIN]
+    compressor, names = options.compressor_from(arguments), arguments.files or [STDIN]
+    if arguments.html:
+        options.check_output("--html", arguments.html, ".html", names)
     chunks, room = [], MAX_BYTES
     for name in names:
         chunks.append(read_text(name, room))
         room -= len(chunks[-1])
     result = compressor.compress(chunks, arguments.query)
+    if arguments.html:
+        body = html.explanation(facts(result.report, result.query), marked_chunks(result, names), fold=False)
+        arguments.html.write_text(html.page("Trimetric", body), encoding="utf-8")
+    if arguments.explain:
+        write_bytes(explain(facts(result.report, result.query), marked_chunks(result, names)))
+        return
     if arguments.json:
         kept = [{"file": names[chunk.index]} | asdict(chunk) for chunk in result.chunks]
         print(json.dumps({"text": result.text, "chunks": kept, "report": result.report.to_dict()}), flush=True)

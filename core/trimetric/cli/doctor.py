@@ -15,6 +15,8 @@ _EXTRAS = {
     "vllm": "vllm",
     "openai": "openai",
     "eval": "matplotlib",
+    "serve": "fastapi",
+    "ray": "ray",
 }
 
 

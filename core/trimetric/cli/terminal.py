@@ -15,5 +15,9 @@ def write_text(text: str) -> None:
     """UTF-8 whatever the locale: exactly to a file or pipe, and harmlessly to a terminal."""
     if sys.stdout.isatty():
         text = printable(text).removesuffix("\n") + "\n"
-    sys.stdout.buffer.write(text.encode())
+    write_bytes(text)
+
+
+def write_bytes(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="replace"))
     sys.stdout.flush()

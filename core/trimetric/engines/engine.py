@@ -28,7 +28,7 @@ from trimetric.engines.local_model import LocalModel
 from trimetric.engines.server import ServerGenerator, ServerModel
 from trimetric.engines.transformers_generator import TransformersGenerator
 from trimetric.engines.vllm_generator import VllmGenerator
-from trimetric.errors import BudgetError, EngineError, missing_extra
+from trimetric.errors import BudgetError, EngineError, require_extra
 from trimetric.runtime import gpu
 
 _EXTRAS = {"vllm": "vllm", "transformers": "neural", "openai": "openai"}
@@ -182,8 +182,7 @@ def get_engine(
     backend = backend or ("openai" if base_url else "vllm" if find_spec("vllm") else "transformers")
     if (backend == "openai") != bool(base_url):
         raise ValueError("backend='openai' and base_url go together")
-    if not find_spec(backend):
-        raise missing_extra(_EXTRAS[backend])
+    require_extra(_EXTRAS[backend], backend)
     with _lock:
         engine = _engine_for(
             EngineSpec(model, backend, window, gpu_memory_utilization, base_url, api_key, options or {})

@@ -1,0 +1,1 @@
+"""Shows what was kept and what was dropped."""

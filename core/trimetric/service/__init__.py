@@ -1,0 +1,1 @@
+"""The compressor as an HTTP service."""
