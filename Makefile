@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-neural test-vllm check benchmark
+.PHONY: example test test-neural test-extras test-lowest test-vllm check benchmark
 
 example: .venv/installed
 	$(BIN)/python examples/retrieval.py
@@ -9,17 +9,28 @@ example: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -q
 
-test-neural: .venv/neural
+test-neural: .venv/extras
 	$(BIN)/pytest -q tests/neural
+
+test-extras: .venv/extras
+	$(BIN)/pytest -q tests/neural tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py
+
+test-lowest: .venv/installed
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear .venv-lowest
+	$(BIN)/uv pip install -q -p .venv-lowest --resolution lowest-direct -e ".[langchain,llamaindex,openai,eval,serve,ray]"
+	$(BIN)/uv pip install -q -p .venv-lowest hypothesis ipykernel nbclient opentelemetry-sdk psutil pytest-asyncio schemathesis
+	.venv-lowest/bin/pytest -q
 
 test-vllm:
 	test -x .venv-vllm/bin/pytest || tests/real_vllm/install.sh .venv-vllm
 	.venv-vllm/bin/pytest -q -o addopts=--import-mode=importlib tests/real_vllm
 
-check: .venv/neural
+check: .venv/extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 benchmark: .venv/installed
 	$(if $(DATA),,$(error name the data folder: make benchmark DATA=FOLDER))
@@ -32,6 +43,6 @@ benchmark: .venv/installed
 	$(BIN)/pip install -q -e ".[langchain,llamaindex,dev]"
 	touch $@
 
-.venv/neural: .venv/installed
-	$(BIN)/pip install -q -e ".[neural,openai,eval]"
+.venv/extras: .venv/installed
+	$(BIN)/pip install -q -e ".[neural,openai,eval,ray]"
 	touch $@

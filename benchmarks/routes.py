@@ -6,8 +6,8 @@ from benchmarks.datasets import data_parser, load_sets
 from benchmarks.tables import print_table
 from trimetric import Compressor, get_engine
 from trimetric.cache import SHARED
+from trimetric.plan import make_plan
 from trimetric.request import make_request
-from trimetric.router.plan import make_plan
 from trimetric.source import Source
 
 

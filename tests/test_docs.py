@@ -1,7 +1,11 @@
-"""Every Python block in the README and the manual runs, and so does the example."""
+"""Every code block in the README and the manual runs, and so does the example."""
 
+import os
 import re
 import runpy
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -11,19 +15,39 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from llama_index.core import Document, MockEmbedding, VectorStoreIndex
 from llama_index.core.llms import MockLLM
 
+from pools import running_pool
+
 ROOT = Path(__file__).parent.parent
 SECTIONS = (ROOT / "examples/handbook.md").read_text(encoding="utf-8").split("\n## ")
-BLOCKS = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-}
+PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+NEEDS = {"engines.md": "transformers", "evaluation.md": "scipy", "service.md": "ray"}
+POOL = "http://127.0.0.1:8377"
+# CI itself runs these, and the pool's and the calibration's own tests run the rest.
+RUN_ELSEWHERE = ("make ", "pip install ", "trimetric serve ", "trimetric calibrate ")
 
 
-@pytest.mark.parametrize("page", BLOCKS)
-def test_code_blocks_run(page):
-    if page == "engines.md":
-        pytest.importorskip("transformers")
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+@pytest.fixture
+def folder(page, tmp_path, monkeypatch):
+    if page in NEEDS:
+        pytest.importorskip(NEEDS[page])
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+def test_commands_run(page, folder):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for line in "".join(blocks(page, "sh")).splitlines():
+        assert line.startswith(RUN_ELSEWHERE) or subprocess.run(line, shell=True, env=os.environ | path).returncode == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_blocks_run(page, folder):
     sources = [{"source": "handbook.md"}] * len(SECTIONS)
     given = {
         "chunks": SECTIONS,
@@ -34,8 +58,10 @@ def test_code_blocks_run(page):
         "tools": [],
     }
     names = dict(given)
-    for block in BLOCKS[page]:
-        exec(block, names)
+    with ExitStack() as stack:
+        url = stack.enter_context(running_pool(log=folder / "log")).url if POOL in PAGES[page] else POOL
+        for block in blocks(page, "python"):
+            exec(block.replace(POOL, url), names)
     assert len(names) > len(given)
 
 

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
+from trimetric.dispatch import pool_for
 from trimetric.models import ROLES, Models
 from trimetric.paper import load_llmlingua
-from trimetric.pool.client import check_settings
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.loading import forget_failures
 from trimetric.scorer.query import parse_query
@@ -17,7 +17,7 @@ class Component(Settings):
     @model_validator(mode="after")
     def _check_pool(self) -> Self:
         if self.url:
-            check_settings(self)
+            pool_for(self).check()
         return self
 
     def warm_up(self) -> Self:

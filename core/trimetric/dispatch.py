@@ -4,17 +4,20 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from trimetric import pipeline, telemetry
 from trimetric.chat import fitting
 from trimetric.chat.assembly import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.turns import Turn
-from trimetric.pool.client import Pool, PoolUnavailableError
+from trimetric.errors import PoolUnavailableError
 from trimetric.request import Request
 from trimetric.result import ChatReport, Report, Result, publish
 from trimetric.settings import Settings
+
+if TYPE_CHECKING:
+    from trimetric.pool.client import Pool
 
 Output = TypeVar("Output")
 Own = TypeVar("Own", bound=Report)
@@ -41,15 +44,21 @@ def fit(settings: Settings, turns: list[Turn], job: Job) -> tuple[Assembly, Chat
     )
 
 
+def pool_for(settings: Settings) -> "Pool":
+    from trimetric.pool.client import Pool  # slow to import, and most programs have no pool
+
+    return Pool(settings)
+
+
 def _run(
     operation: str,
     settings: Settings,
     here: Callable[[Settings], tuple[Output, Own]],
-    there: Callable[[Pool], tuple[Output, Own]],
+    there: Callable[["Pool"], tuple[Output, Own]],
 ) -> tuple[Output, Own]:
     started = time.time_ns()
     try:
-        output, report = there(Pool(settings)) if settings.url else here(settings)
+        output, report = there(pool_for(settings)) if settings.url else here(settings)
     except PoolUnavailableError as error:
         logger.warning("%s; compressing here by the Lexical route", error)
         output, report = here(settings.without_pool())

@@ -29,6 +29,10 @@ class ModelError(RuntimeError):
     """A model could not be loaded or run."""
 
 
+class PoolUnavailableError(Exception):
+    """The pool did not do the work, and the caller is not at fault. Callers never see it: the work is done locally."""
+
+
 def missing_extra(extra: str) -> ImportError:
     return ImportError(
         f'this needs Trimetric\'s {extra!r} extra: run `pip install ".[{extra}]"` in a checkout, '

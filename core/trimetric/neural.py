@@ -7,15 +7,15 @@ from trimetric.context import Context
 from trimetric.dedup.semantic import merge_restatements
 from trimetric.dedup.verbatim import Duplicates
 from trimetric.models import Models
+from trimetric.plan import RERANKING_SHARE
 from trimetric.pruner.ranking import Ranking
 from trimetric.pruner.thinning import Thinned, thin_margin
-from trimetric.router.plan import RERANKING_SHARE
 from trimetric.router.profiles import CPU
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.inference import Reader
+from trimetric.runtime.protocol import Scorer
 from trimetric.scorer.evidence import Scores
 from trimetric.scorer.matches import Matches
-from trimetric.scorer.protocol import Scorer
 from trimetric.scorer.rerank import LIGHT, MAX_QUERY, TRUSTED, rerank
 from trimetric.text.languages import is_english
 from trimetric.text.words import Flags

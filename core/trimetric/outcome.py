@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from trimetric.plan import Plan
 from trimetric.render import Draft
 from trimetric.result import Chunk, Dropped, Verdict
-from trimetric.router.plan import Plan
 from trimetric.source import Source
 from trimetric.text.tokens import SEPARATOR
 

@@ -14,12 +14,12 @@ import tiktoken.registry
 from rank_bm25 import BM25Okapi
 
 from trimetric.errors import BudgetError
+from trimetric.machine.gpu import has_gpu
 from trimetric.models import Models
 from trimetric.outcome import Outcome, pruned, unchanged
+from trimetric.plan import Plan, verdict
 from trimetric.render import Draft, Excerpt
 from trimetric.result import Verdict
-from trimetric.router.plan import Plan, verdict
-from trimetric.runtime.gpu import has_gpu
 from trimetric.runtime.loading import load_once
 from trimetric.source import Source
 from trimetric.text import cl100k

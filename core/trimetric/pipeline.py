@@ -14,11 +14,11 @@ from trimetric.guard.relax import prune_faithfully
 from trimetric.models import Models
 from trimetric.outcome import Outcome, pruned, unchanged
 from trimetric.paper import run_paper
+from trimetric.plan import Plan, make_plan
 from trimetric.pruner.prune import prune
 from trimetric.pruner.ranking import rank_units
 from trimetric.request import Request
 from trimetric.result import Report, Result
-from trimetric.router.plan import Plan, make_plan
 from trimetric.scorer.evidence import score_units
 from trimetric.scorer.matches import find_matches
 from trimetric.settings import Settings

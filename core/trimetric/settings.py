@@ -26,7 +26,7 @@ from trimetric.prices import Prices
 from trimetric.router.profile_file import read_profile
 from trimetric.router.profiles import Profile, ProfileName, resolve_profile
 from trimetric.runtime.loading import has_neural_extra
-from trimetric.scorer.protocol import Scorer
+from trimetric.runtime.protocol import Scorer
 from trimetric.text import cl100k
 from trimetric.text.tokens import Tokenizer, load_tokenizer
 

@@ -9,11 +9,11 @@ from trimetric import Compressor
 from trimetric.cache import Cache
 from trimetric.context import Context
 from trimetric.guard.relax import prune_faithfully
+from trimetric.plan import Plan
 from trimetric.pruner.prune import prune
 from trimetric.pruner.ranking import rank_units
 from trimetric.render import LOW_COVERAGE_NOTE, Draft, Excerpt
 from trimetric.request import make_request
-from trimetric.router.plan import Plan
 from trimetric.scorer.evidence import score_units
 from trimetric.scorer.matches import find_matches
 from trimetric.source import Source

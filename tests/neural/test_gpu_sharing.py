@@ -14,9 +14,9 @@ from trimetric import Compressor, ModelError, close_engine, get_engine
 from trimetric.cache import Cache
 from trimetric.cli import main
 from trimetric.engines import engine as engine_module
-from trimetric.runtime import gpu
+from trimetric.machine import gpu
+from trimetric.machine.memory import check_utilization, max_utilization, min_utilization
 from trimetric.runtime.backends import TorchBackend
-from trimetric.runtime.memory import check_utilization, max_utilization, min_utilization
 from trimetric.runtime.networks import Network
 from trimetric.scorer.word_scores import score_pieces
 

@@ -10,9 +10,9 @@ import pytest
 import samples
 from trimetric import Compressor, ModelError
 from trimetric.cache import Cache
+from trimetric.machine.gpu import has_gpu
 from trimetric.router import profiles
 from trimetric.runtime.backends import TorchBackend
-from trimetric.runtime.gpu import has_gpu
 from trimetric.runtime.loading import load
 from trimetric.runtime.networks import Network
 from trimetric.scorer.word_scores import score_pieces

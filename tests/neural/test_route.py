@@ -11,12 +11,12 @@ import samples
 from test_promises import assert_verbatim, mixed_requests
 from trimetric import Compressor, Policy, clear_cache
 from trimetric.cache import Cache
+from trimetric.machine.store import source_folder
 from trimetric.paper import load_llmlingua
 from trimetric.router.profiles import SMALL_ENCODER
 from trimetric.runtime.backends import TorchBackend
 from trimetric.runtime.loading import load
 from trimetric.runtime.networks import Network
-from trimetric.runtime.store import source_folder
 from trimetric.scorer.word_scores import score_pieces
 from trimetric.text.cuts import segments
 

@@ -18,9 +18,9 @@ from trimetric.errors import EngineError, ModelError
 from trimetric.evaluation.examples import Example
 from trimetric.evaluation.journal import Journal
 from trimetric.evaluation.reader import Reader
+from trimetric.machine import gpu
 from trimetric.router.profile_file import write_profile
 from trimetric.router.profiles import Profile, resolve_profile
-from trimetric.runtime import gpu
 from trimetric.runtime.backends import Backend
 from trimetric.runtime.loading import load
 

@@ -22,7 +22,7 @@ from trimetric.policy import POLICIES, under_headroom
 from trimetric.prices import ANTHROPIC, Prices
 from trimetric.result import ChatReport, Cost, Dropped, Verdict
 from trimetric.router.signals import Signals
-from trimetric.scorer.protocol import Scorer
+from trimetric.runtime.protocol import Scorer
 from trimetric.settings import Settings
 
 _LEAST_HISTORY = 4000  # tokens; with no settings, history is left alone until its budget would be this large

@@ -9,9 +9,9 @@ from operator import itemgetter
 from trimetric.chat.turns import Turn
 from trimetric.text.tokens import Count
 
-_WORD = re.compile(r"[^\W_][\w.@/:-]{2,80}+")
-_DIGIT = re.compile(r"\d")
-_TELLTALE = re.compile(r"[\d_@/]|[A-Z]{5}")
+_WORD = re.compile(r"\b(?=[A-Z]{5}|(?:[^\W\d_]++|[.:-]){0,12}+[\d_@/])[^\W_][\w.@/:-]{2,80}+")
+_LETTERS = re.compile(r"\b[^\W\d_]{4,30}+\b")
+_TELLTALE = re.compile(r"[\d_@]")
 _NUMBERED = re.compile(r"\d{3}")
 _CODE = re.compile(r"[A-Z0-9]{5,}")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
@@ -39,17 +39,14 @@ def all_text(turn: Turn) -> str:
 
 def find_identifiers(text: str, values: Collection[str]) -> Iterator[tuple[str, int]]:
     """Each with its offset. `values` are plain words, in lower case, that count too."""
-    if not (values or _TELLTALE.search(text)):
-        return
     for match in _WORD.finditer(text):
         word = match[0].rstrip(".:/-")
-        if not word.isalpha() and (_DIGIT.search(word) or "_" in word or "@" in word or ("/" in word and "." in word)):
-            if text[match.end() : match.end() + 2] != '":' or _NUMBERED.search(word):  # not a field's name
-                yield word, match.start()
-        elif _CODE.fullmatch(word):
+        is_field_name = text.startswith('":', match.end()) and not _NUMBERED.search(word)
+        if not is_field_name and (_TELLTALE.search(word) or _CODE.fullmatch(word) or ("/" in word and "." in word)):
             yield word, match.start()
-        elif word.lower() in values:
-            yield word.lower(), match.start()
+    for match in _LETTERS.finditer(text) if values else ():
+        if (word := match[0].lower()) in values:
+            yield word, match.start()
 
 
 class Identifiers:
@@ -62,7 +59,7 @@ class Identifiers:
         self._fields = {
             value.lower() if value.isalpha() and not value.isupper() else value: (key, value) for key, value in fields
         }
-        self.words = {name for name in self._fields if name.isalpha()}
+        self.words = {name for name in self._fields if name.isalpha() and name.islower()}
         self.worth = _worth([(turns[index], age) for index, age in ages.items()], self.words)
 
     def besides(self, turns: Iterable[Turn]) -> dict[str, float]:

@@ -11,12 +11,12 @@ from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.turns import Part
 from trimetric.context import Context
 from trimetric.guard.relax import prune_faithfully
+from trimetric.plan import Plan
 from trimetric.pruner.coarse import select, shed_to_fit
 from trimetric.pruner.ranking import Ranking, chunk_overheads
 from trimetric.pruner.selection import Selection
 from trimetric.render import Draft
 from trimetric.request import Request
-from trimetric.router.plan import Plan
 from trimetric.scorer.evidence import Scores
 from trimetric.scorer.matches import find_matches
 from trimetric.settings import Settings

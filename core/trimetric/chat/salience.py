@@ -20,12 +20,10 @@ _CONSTRAINT = re.compile(
     r"\b(?:must|need|should|always|only|prefer\w*|rather|want|like to|require\w*|remember|allerg\w+|budget|deadline"
     r"|at (?:most|least)|(?:under|below|within) \W?\d|make sure|keep|from now on|call me|my name|i(?: a|['’])m an? "
     r"|i(?: a|['’])m \w+(?:an|ic)\b|(?:answer|reply|respond|write) in|please (?:use|avoid)|avoid|instead)\b",
-    re.IGNORECASE,
 )
 _DECISION = re.compile(
     r"\b(?:decid\w+|decision|agreed?|settled|cho(?:se|sen)|go(?:ing)? with|let['’]s (?:use|go|take|do)"
     r"|(?:we|i)(?: will|['’]ll) (?:use|take)|has been|have been|successfully)\b",
-    re.IGNORECASE,
 )
 
 # Relative to an identifier that was just used. Chosen on benchmarks/chat.py.
@@ -65,16 +63,23 @@ def by_salience(
 
 def _standing(context: Context, roles: list[str]) -> Floats:
     """The opening request, what the user asks for or rules out, and what was settled."""
+    demands, decisions = map(context.source.cache.memo, (_demands, _decides))
     worth = np.zeros(context.size)
     opening = next((chunk for chunk, role in enumerate(roles) if role == "user"), None)
     for chunk, role in enumerate(roles):
         for unit in context.units_of(chunk) if role != "tool" else ():
             text = context.text(unit)
-            if role == "user":
-                cues = (chunk == opening) / 2 + has_qualifier(text) / 2 + bool(_CONSTRAINT.search(text))
-                worth[unit] = _CONSTRAINT_WORTH * min(cues, 1.25)
-            worth[unit] += _DECISION_WORTH * bool(_DECISION.search(text))
+            asked = min((chunk == opening) + demands[text], 2.5) / 2 if role == "user" else 0
+            worth[unit] = _CONSTRAINT_WORTH * asked + _DECISION_WORTH * decisions[text]
     return worth
+
+
+def _demands(text: str) -> int:
+    return has_qualifier(text) + 2 * bool(_CONSTRAINT.search(text.lower()))
+
+
+def _decides(text: str) -> int:
+    return bool(_DECISION.search(text.lower()))
 
 
 def _unit_names(context: Context, words: set[str]) -> dict[int, set[str]]:

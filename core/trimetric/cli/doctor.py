@@ -5,9 +5,9 @@ from importlib.util import find_spec
 
 from trimetric.compressor import Compressor
 from trimetric.engines.interface import PAPER_UTILIZATION
-from trimetric.runtime import gpu
+from trimetric.machine import gpu
+from trimetric.machine.memory import ENCODER_GB, GB, PAPER_WEIGHTS_GB, max_utilization, min_utilization
 from trimetric.runtime.loading import has_neural_extra
-from trimetric.runtime.memory import ENCODER_GB, GB, PAPER_WEIGHTS_GB, max_utilization, min_utilization
 
 _EXTRAS = {
     "langchain": "langchain_core",

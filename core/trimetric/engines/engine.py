@@ -29,7 +29,7 @@ from trimetric.engines.server import ServerGenerator, ServerModel
 from trimetric.engines.transformers_generator import TransformersGenerator
 from trimetric.engines.vllm_generator import VllmGenerator
 from trimetric.errors import BudgetError, EngineError, require_extra
-from trimetric.runtime import gpu
+from trimetric.machine import gpu
 
 _EXTRAS = {"vllm": "vllm", "transformers": "neural", "openai": "openai"}
 _CLOSED = "the engine was closed"

@@ -9,7 +9,7 @@ from typing import Any
 
 from trimetric.engines.interface import Delta, Messages, Sampling
 from trimetric.engines.local_model import LocalModel
-from trimetric.runtime import gpu
+from trimetric.machine import gpu
 
 
 class TransformersGenerator:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from trimetric.engines.interface import Delta, Messages, Sampling
 from trimetric.engines.local_model import LocalModel
-from trimetric.runtime import gpu
-from trimetric.runtime.memory import GB, check_utilization
-from trimetric.runtime.store import source_folder
+from trimetric.machine import gpu
+from trimetric.machine.memory import GB, check_utilization
+from trimetric.machine.store import source_folder
 
 # Left alone, vLLM reports usage and listens on the outward interface.
 _PRIVATE = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}

@@ -78,6 +78,8 @@ def _table(file: IO[str], name: str) -> Rows:
         raise ValueError(f"{name} is not well-formed CSV ({error})") from None
     finally:
         csv.field_size_limit(limit)
+    if {column.strip().lower() for column in columns}.isdisjoint(_CONTEXT):
+        raise ValueError(f"{name}: its first line must name the columns, and one of them 'context'")
     for number, row in enumerate(rows, 2):
         if any(map(str.strip, row[len(columns) :])):
             raise ValueError(f"{name}, row {number} has more cells than the header; quote text that has {delimiter!r}")
@@ -100,14 +102,14 @@ def _example(row: Any, place: str) -> Example:
     )
     messages = row.get("messages") or []
     if not isinstance(messages, list) or not (documents or messages):
-        raise ValueError(f"{place} has no 'context', 'documents' or 'messages'")
+        raise ValueError(f"{place} has no 'context', 'documents' or 'messages', or an empty one")
     # Without evidence of its own, a row's evidence is an answer that stands in its context.
     quoted = (
         each
         for each in answers
         if essence(each) not in ("", "yes", "no") and holds_evidence(" ".join(documents), [[each]])
     )
-    evidence = row["evidence"] or [] if "evidence" in row else list(quoted)
+    evidence = row["evidence"] or [] if "evidence" in row else list(map(str.strip, quoted))
     alternatives = [_strings(each, f"{place}: evidence") for each in _listed(evidence)]
     return Example(
         documents,

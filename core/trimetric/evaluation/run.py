@@ -54,7 +54,8 @@ def evaluate(
     ratios = sorted(set(map(float, ratios)))
     if not all(0 < ratio <= 1 for ratio in ratios):
         raise ValueError("ratios must be above 0 and at most 1")
-    examples = _judgeable(read_examples(paths), has_reader=engine is not None)[:rows]
+    usable = _judgeable(everything := read_examples(paths), has_reader=engine is not None)
+    examples = usable[:rows]
     journal = Journal(Path(cache) if cache else None)
     trials = Trials(compressor, arms, ratios, Reader(engine, journal) if engine else None, journal, paper_encoder)
     if engine:
@@ -69,6 +70,7 @@ def evaluate(
         setup={
             "trimetric": version("trimetric"),
             "data": [Path(path).name for path in paths],
+            "skipped_rows": len(everything) - len(usable),
             "reader": engine and {"model": engine.spec.model, "backend": engine.backend, "window": engine.window},
             "profile": compressor.active_profile.name,
             "max_tokens": compressor.max_tokens,

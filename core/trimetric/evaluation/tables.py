@@ -24,6 +24,8 @@ def findings(evaluation: "Evaluation") -> dict[str, str]:
         "reader": f"{reader['model']}, with a window of {reader['window']:,} tokens" if reader else "none",
         "profile": setup["profile"],
     }
+    if skipped := setup.get("skipped_rows"):
+        lines["skipped"] = f"{skipped:,} rows with no {'question or answer' if reader else 'evidence to look for'}"
     if ours := evaluation.arms.get(OURS):
         quality = _interval(ours.combined_f1 if evaluation.quality == "f1" else ours.evidence)
         lines["Trimetric"] = f"{QUALITY[evaluation.quality]} {quality}, at {ours.net_cost_saved:.0f}% less net cost"

@@ -7,10 +7,10 @@ import numpy as np
 
 from trimetric.context import Context
 from trimetric.guard.checks import Findings, inspect
+from trimetric.plan import Plan
 from trimetric.pruner.ranking import Ranking
 from trimetric.render import Draft
 from trimetric.result import Verdict
-from trimetric.router.plan import Plan
 
 # The share of the estimated evidence to keep. Both are set from benchmarks/guard.py.
 EVIDENCE_WHEN_FREE = 0.95  # with no target from the caller, losing the answer is the only real cost

@@ -7,13 +7,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
+import urllib3
 from pydantic import BaseModel, ValidationError
 
 from trimetric.chat.assembly import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import as_json, for_template, read_messages
 from trimetric.chat.turns import Turn
-from trimetric.errors import BudgetError
+from trimetric.errors import BudgetError, PoolUnavailableError
 from trimetric.pool.protocol import Compressed, CompressedMessages, Label, Offer, Options, Refusal
 from trimetric.request import Request
 from trimetric.result import ChatReport, Result
@@ -28,23 +29,6 @@ _CONNECTIONS = 64
 _PLACEHOLDER = "\ue000text\ue000"
 
 
-class PoolUnavailableError(Exception):
-    """The pool did not do the work, and the caller is not at fault."""
-
-
-def check_settings(settings: Settings) -> None:
-    """Refuses what cannot be sent, and what the pool says that it does not run. A pool that is down is no error."""
-    local = {
-        "engine": settings.engine,
-        "protect": settings.protect,
-        "tokenizer": callable(settings.tokenizer),
-        "profile": not isinstance(settings.profile, str),
-    } | {role: getattr(settings, role) for role in ("encoder", "reranker", "embedder")}
-    if name := next((name for name, is_local in local.items() if is_local), None):
-        raise ValueError(f"this {name} cannot be sent to a pool; set it where the pool is started, or leave out url")
-    _check_offer(settings.url, settings.token, settings.profile, settings.tokenizer)
-
-
 @lru_cache(maxsize=64)
 def _check_offer(url: str, token: Any, profile: str, tokenizer: str | None) -> None:
     with suppress(PoolUnavailableError):
@@ -55,6 +39,21 @@ def _check_offer(url: str, token: Any, profile: str, tokenizer: str | None) -> N
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+
+    def check(self) -> None:
+        """Refuses what cannot be sent, and what the pool does not run. A pool that is down is no error."""
+        settings = self._settings
+        local = {
+            "engine": settings.engine,
+            "protect": settings.protect,
+            "tokenizer": callable(settings.tokenizer),
+            "profile": not isinstance(settings.profile, str),
+        } | {role: getattr(settings, role) for role in ("encoder", "reranker", "embedder")}
+        if name := next((name for name, is_local in local.items() if is_local), None):
+            raise ValueError(
+                f"this {name} cannot be sent to a pool; set it where the pool is started, or leave out url"
+            )
+        _check_offer(settings.url, settings.token, settings.profile, settings.tokenizer)
 
     def compress(self, request: Request) -> Result:
         body = {
@@ -96,8 +95,6 @@ class Pool:
 
 
 def _ask(url: str, token: Any, timeout_s: float, path: str, body: object, kind: type[Answer]) -> Answer:
-    import urllib3
-
     headers = {"Content-Type": "application/json"} | (
         {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
     )
@@ -127,10 +124,8 @@ def _ask(url: str, token: Any, timeout_s: float, path: str, body: object, kind: 
 
 
 @lru_cache(maxsize=1)
-def _connections(_process: int) -> Any:
+def _connections(_process: int) -> urllib3.PoolManager:
     """A forked child must not share its parent's sockets. A 503 is not tried again: that would add to the load."""
-    import urllib3
-
     retries = urllib3.Retry(
         total=2, read=1, allowed_methods=None, status_forcelist=(500, 502, 504), backoff_factor=0.02,
         raise_on_status=False, respect_retry_after_header=False,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimetric.context import Context
+from trimetric.plan import KEPT_WORDS, THINNED_SHARE
 from trimetric.pruner.cutting import in_listed_language
 from trimetric.pruner.ranking import Ranking
-from trimetric.router.plan import KEPT_WORDS, THINNED_SHARE
 from trimetric.runtime.backends import Backend
 from trimetric.scorer.word_scores import PieceScores, score_pieces
 from trimetric.text.cuts import Scopes, segments

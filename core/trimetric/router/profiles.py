@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
-from trimetric.runtime.gpu import has_gpu
+from trimetric.machine.gpu import has_gpu
 from trimetric.runtime.loading import has_neural_extra
 
 ProfileName = Literal["auto", "lexical", "cpu", "gpu", "paper"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from trimetric.engines.engine import start_declared_engine
 from trimetric.errors import ModelError
-from trimetric.runtime import gpu
+from trimetric.machine import gpu
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from trimetric.errors import ModelError, missing_extra
+from trimetric.machine.store import converted_folder, source_folder
 from trimetric.runtime.backends import Backend, Int8Backend, TorchBackend
-from trimetric.runtime.store import converted_folder, source_folder
 
 if TYPE_CHECKING:
     from trimetric.runtime.networks import Task

@@ -6,8 +6,8 @@ import numpy as np
 
 from trimetric.context import Context
 from trimetric.runtime.inference import MAX_TOKENS
+from trimetric.runtime.protocol import Scorer
 from trimetric.scorer.evidence import Scores
-from trimetric.scorer.protocol import Scorer
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 from trimetric.text.words import Flags, Floats
 

@@ -84,7 +84,7 @@ def run_ray(compressor: Compressor, limits: Limits, host: str, port: int, **scal
             stopping.wait()
             serve.shutdown()
         finally:
-            ray.shutdown()  # type: ignore[no-untyped-call]
+            ray.shutdown()
 
 
 def _isolate_ray(home: Path) -> str:

@@ -1,0 +1,1 @@
+"""What this machine has: its GPU, the memory there, and model files."""
