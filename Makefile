@@ -18,8 +18,8 @@ test-extras: .venv/extras
 test-lowest: .venv/installed
 	$(BIN)/pip install -q uv
 	$(BIN)/uv venv -q --clear .venv-lowest
-	$(BIN)/uv pip install -q -p .venv-lowest --resolution lowest-direct -e ".[langchain,llamaindex,openai,eval,serve,ray]"
-	$(BIN)/uv pip install -q -p .venv-lowest hypothesis ipykernel nbclient opentelemetry-sdk psutil pytest-asyncio schemathesis
+	$(BIN)/uv pip install -q --link-mode copy -p .venv-lowest --resolution lowest-direct -e ".[langchain,llamaindex,openai,eval,serve,ray]"
+	$(BIN)/uv pip install -q --link-mode copy -p .venv-lowest hypothesis ipykernel nbclient opentelemetry-sdk psutil pytest-asyncio schemathesis
 	.venv-lowest/bin/pytest -q
 
 test-vllm:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import multiprocessing
 import random
 import re
@@ -183,6 +184,7 @@ def main() -> None:
     parser.add_argument("--rates", nargs="+", type=float, default=[333], help="for a service, the one to start from")
     parser.add_argument("--seconds", type=float, default=10)
     arguments = parser.parse_args()
+    logging.getLogger("trimetric").setLevel(logging.ERROR)  # each fallback is counted instead
     requests = retrieved(arguments.data)
     if "process" in arguments.parts:
         table = {

@@ -36,7 +36,10 @@ class Scripted(BaseChatModel):
 
     calls: list
     seen: list = []  # noqa: RUF012
-    _llm_type = "scripted"
+
+    @property
+    def _llm_type(self):
+        return "scripted"
 
     def bind_tools(self, tools, **kwargs):
         return self

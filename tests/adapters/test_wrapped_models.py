@@ -17,6 +17,7 @@ from llama_index.core.tools import FunctionTool
 from pydantic import BaseModel
 
 import samples
+from chats import small_talk
 from langchain_trimetric import ChatTriMetric
 from llamaindex_trimetric import TriMetricLLM
 from trimetric import BudgetError, Compressor
@@ -36,7 +37,10 @@ class Echo(BaseChatModel):
     """Calls its first tool if it has one and has not yet, and otherwise repeats the last message."""
 
     seen: list = []  # noqa: RUF012
-    _llm_type = "echo"
+
+    @property
+    def _llm_type(self):
+        return "echo"
 
     def bind_tools(self, tools, **kwargs):
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])
@@ -156,3 +160,12 @@ def test_llamaindex_tools_pass_through():
 
 def test_without_a_compressor_a_prompt_that_fits_is_untouched():
     assert ChatTriMetric(llm=Echo(), window=20_000).invoke(PROMPT).text == PROMPT
+
+
+def test_history_leaves_room_for_context_in_the_instructions():
+    model = Echo()
+    history = [(message["role"], message["content"]) for message in small_talk(60)]
+    chat = ChatTriMetric(llm=model, window=20_000, compressor=Compressor(max_tokens=300))
+    chat.invoke([("system", f"<context>{LONG}</context>"), *history, ("user", QUESTION)])
+    assert FACT in model.seen[-1][0].text
+    assert sum(samples.count(message.text) for message in model.seen[-1]) < 330

@@ -80,3 +80,12 @@ def test_with_cache_marks_only_marked_prefixes_are_written_and_read():
     cost = Compressor().compress_messages([SYSTEM, *history, marked(question)]).report.cost
     expected = 0.1 * size([SYSTEM, *history[:5]]) + 1.25 * size([history[5], question])
     assert cost.compressed == pytest.approx(expected, abs=0.1)
+
+
+def test_with_no_settings_context_stays_as_it_was_sent_and_cached_instructions_stay_whole():
+    context = f"<context>{samples.prose(200)} The key is at the bakery.</context>"
+    first, second = replay([user(f"{context} Where is the key?"), assistant("There."), user("Fine."), assistant("")])
+    assert first.report.route == "lexical"
+    assert second.messages[0] == first.messages[0]
+    cached = [{"role": "system", "content": context, "cache_control": {"type": "ephemeral"}}, user("Where is the key?")]
+    assert Compressor().compress_messages(cached).messages == cached

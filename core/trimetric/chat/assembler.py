@@ -96,7 +96,7 @@ class Assembler:
                 history.turns[index] = conversation.turns[index]
             history.kept |= dict.fromkeys(exchange.parts)
             allowance = schedule.allowances.get(at)
-            is_long = budget.is_automatic and max(exchange.bulk.values(), default=0) >= _LONG_IN_TOKENS
+            is_long = budget.is_automatic and sum(exchange.bulk.values()) >= _LONG_IN_TOKENS
             if (allowance is not None or is_long) and not (exchange.is_pinned or (live and live[-1] in exchange.bulk)):
                 history.apply(self._frozen(at, allowance, budget.tool_ceiling))
         return history
@@ -138,7 +138,12 @@ class Assembler:
         room = min(
             budget.ceiling - bare.tokens() - reserved + len(live), budget.text_ceiling - history.schedule.carried
         )
-        ratio = "auto" if budget.is_automatic else budget.past_ratio
+        # Instructions under a cache mark are cheaper to read from the cache than to prune for each question.
+        is_cached = any(
+            turn.has_breakpoint and turn.role == "system"
+            for turn in map(history.turns.__getitem__, {part.turn for part in live})
+        )
+        ratio = (None if is_cached else "auto") if budget.is_automatic else budget.past_ratio
         if room < 1:
             history.apply(marks)
         elif ratio or room < math.inf:

@@ -108,10 +108,14 @@ class Conversation:
     def rewritten(self, index: int, texts: Mapping[Part, str]) -> Turn:
         """The turn with these of its parts replaced."""
         turn = self.turns[index]
-        blocks = list(turn.texts)
-        for part in sorted(texts, reverse=True):
-            blocks[part.block] = blocks[part.block][: part.start] + texts[part] + blocks[part.block][part.end :]
-        return turn._replace(texts=tuple(blocks))
+        pieces: list[list[str]] = [[] for _ in turn.texts]
+        done = [0] * len(turn.texts)
+        for part in sorted(texts):
+            pieces[part.block] += turn.texts[part.block][done[part.block] : part.start], texts[part]
+            done[part.block] = part.end
+        return turn._replace(
+            texts=tuple("".join([*own, text[at:]]) for own, text, at in zip(pieces, turn.texts, done, strict=True))
+        )
 
     @cached_property
     def _digests(self) -> list[bytes]:

@@ -83,7 +83,7 @@ class _Fitter:
         is_optional = budget != Budget(ceiling=budget.ceiling)
         if not (is_optional and stop) and (tokens := self._measure(turns)) <= budget.ceiling:
             return Assembly(turns, list(range(len(turns)))), tokens
-        ceiling = budget.ceiling - self._schema_tokens
+        ceiling, steps = budget.ceiling - self._schema_tokens, 1
         while stop:
             assembly = self._assembler.assemble(stop, replace(budget, ceiling=max(ceiling, 0)))
             if (tokens := self._measure(assembly.turns)) <= budget.ceiling:
@@ -92,7 +92,8 @@ class _Fitter:
                 break
             # Templates add tokens, and a server's tokenizer may count more than ours: scale by what was seen.
             own, step = conversation.tokens(assembly.turns), max(int(budget.ceiling) // _GRID, 1)
-            ceiling = min(own * budget.ceiling // tokens, ceiling - 1) // step * step
+            ceiling = min(own * budget.ceiling // tokens, ceiling - steps * step) // step * step
+            steps += steps // 2 + 1
         raise BudgetError(tokens, int(budget.ceiling), "the part of the prompt that may not be compressed", _ADVICE)
 
     def report(self, assembly: Assembly, tokens_out: int, started: float) -> ChatReport:

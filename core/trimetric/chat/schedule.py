@@ -56,24 +56,26 @@ class Schedule:
     allowances: dict[int, int]  # for the pliable text of each later exchange that does not stay whole
     room: float  # for all that may be shortened, at the end
     reserve: float  # of that, what is kept free
-    carried: int  # and the most that the exchanges before the last one take
+    carried: int  # and the most that the history takes, but for the newest user message's context
 
 
 def make_schedule(exchanges: list[Exchange], budget: Budget) -> Schedule:
-    pinned = question = seen = before = carried = 0  # `carried` is the history in place, less what must stay
+    pinned = question = seen = history = carried = 0  # `carried` is the history in place, less what must stay
     step = Step()
     whole: list[int] = []
     allowances: dict[int, int] = {}
-    room, usable = math.inf, budget.scale
+    room, usable, text_ceiling = math.inf, budget.scale, budget.text_ceiling
     for index, exchange in enumerate(exchanges):
         size = sum(exchange.pliable.values())
         frame = exchange.tokens - size
         if exchange.is_pinned:
-            pinned += frame + int(min(size, max(CONTEXT_SHARE * (budget.ceiling - pinned - frame), 0)))
+            free = min(budget.ceiling - pinned - frame, text_ceiling)
+            reserved = int(min(size, max(CONTEXT_SHARE * free, 0)))  # for context in the instructions
+            pinned, text_ceiling = pinned + frame + reserved, text_ceiling - reserved
             continue
         if exchange.role == "user":
             carried, seen, question, frame = carried + question, seen + question, frame, 0
-        room = max(min(budget.ceiling - pinned - question - frame, budget.text_ceiling), 0)
+        room = max(min(budget.ceiling - pinned - question - frame, text_ceiling), 0)
         past = _past_limit(budget, seen, exchanges[max(index - 2, 0) : index])
         own = _arriving(exchange, size, budget)
         if own < size or carried + own > usable * room or carried > usable * past:
@@ -88,8 +90,9 @@ def make_schedule(exchanges: list[Exchange], budget: Budget) -> Schedule:
         if exchange.is_whole:
             whole.append(index)
         room = min(room, past + own)
-        before, carried, seen = carried, carried + frame + own, seen + frame + size
-    return Schedule(step, allowances, room, room * RESERVE if usable < budget.scale else 0, before)
+        carried, seen = carried + frame + own, seen + frame + size
+        history = carried - own * (exchange.role == "user")
+    return Schedule(step, allowances, room, room * RESERVE if usable < budget.scale else 0, history)
 
 
 def _step(exchanges: list[Exchange], index: int, whole: list[int], room: float, past: float, scale: float) -> Step:

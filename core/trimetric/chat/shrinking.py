@@ -1,6 +1,5 @@
 """Tool results and marked context go through the ordinary pipeline. A result is made once, and then reused."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -45,39 +44,31 @@ def shrink_exchange(
 ) -> Shrunk:
     """By what was known when it arrived. With no allowance, the router and the guard decide."""
     exchange, question = conversation.exchanges[at], conversation.said(conversation.newest_user(at + 1))
-    sizes = exchange.pliable if allowance is not None else exchange.bulk
+    settings = settings.with_options(max_tokens=None, ratio="auto" if allowance is None else None)
+    if exchange.role == "user":  # as when it was the newest message, so that it stays the same if it can
+        limited = settings if allowance is None else settings.with_options(max_tokens=max(allowance, 1))
+        return shrink(conversation, list(exchange.bulk), question, limited)
+    sizes = exchange.bulk if allowance is None else exchange.pliable
     kept: dict[Part, Kept] = {}
     reports = []
-    for part, tokens in _shares(sizes, allowance, math.inf if exchange.role == "user" else ceiling).items():
-        turn = conversation.turns[part.turn]
-        options: dict[str, object] = {"max_tokens": max(tokens, 1), "ratio": None}
-        if turn.role == "tool":
-            options["content_type"] = "tool_output"
-        if allowance is not None and 2 * tokens > sizes[part]:  # little has to go, so let it not be a code
-            options["protect"] = (*settings.protect, _CODE)
-        if allowance is None:
-            options["ratio"] = "auto"
-        elif tokens == sizes[part]:
+    for part, tokens in (sizes if allowance is None else _shares(sizes, allowance, ceiling)).items():
+        if allowance is not None and tokens == sizes[part]:
             continue
-        call = conversation.calls.get(part.turn)
-        query = f"{question} {_values(call.arguments)}".strip() if call else question
-        shrunk = shrink(conversation, [part], query, settings.with_options(**options), hint)
+        options: dict[str, object] = {"max_tokens": max(tokens, 1), "content_type": "tool_output"}
+        if sizes[part] / 2 < tokens < sizes[part]:  # little has to go, so let it not be a code
+            options["protect"] = (*settings.protect, _CODE)
+        # A call's keys are in every record of its result, and say nothing of which one is wanted.
+        values = _KEY.sub(" ", call.arguments) if (call := conversation.calls.get(part.turn)) else ""
+        shrunk = shrink(conversation, [part], f"{question} {values}".strip(), settings.with_options(**options), hint)
         kept |= shrunk.kept
         reports += shrunk.reports
     return Shrunk(kept, reports)
 
 
-def _shares(sizes: dict[Part, int], allowance: int | None, ceiling: float) -> dict[Part, int]:
+def _shares(sizes: dict[Part, int], allowance: int, ceiling: float) -> dict[Part, int]:
     """Small parts stay whole, and the large ones share what is left."""
-    if allowance is None:
-        return sizes
     shares = {}
     for left, part in zip(range(len(sizes), 0, -1), sorted(sizes, key=sizes.__getitem__), strict=True):
         shares[part] = int(min(sizes[part], allowance // left, ceiling))
         allowance -= shares[part]
     return shares
-
-
-def _values(arguments: str) -> str:
-    """A call's keys are in every record of its result, and say nothing of which one is wanted."""
-    return _KEY.sub(" ", arguments)

@@ -9,7 +9,7 @@ from trimetric.cache import Cache
 from trimetric.chat.identifiers import all_text
 from trimetric.chat.messages import read_messages
 from trimetric.compressor import Compressor
-from trimetric.errors import BudgetError, ModelError
+from trimetric.errors import BudgetError
 from trimetric.evaluation.arms import ARMS, OURS, PIPELINES, sweep_arm
 from trimetric.evaluation.examples import Example
 from trimetric.evaluation.journal import Journal
@@ -84,7 +84,9 @@ class Trials:
         try:
             subject = self.paper_encoder, chunks
             return self._judged(example, *(self.journal.recall(subject, compress) if route == "neural" else compress()))
-        except (ModelError, MemoryError):
+        except (RuntimeError, MemoryError) as error:
+            if isinstance(error, RuntimeError) and "out of memory" not in str(error):
+                raise
             return Trial(route=route, failure="the compressor ran out of memory")
 
     def _our_trial(self, example: Example, compressor: Compressor) -> Trial:

@@ -86,7 +86,9 @@ def _trusting(context: Context, evidence: Floats, scores: Floats) -> Floats:
     levels, ranks = np.unique(scores, return_inverse=True)
     if len(levels) == 1:
         return evidence
-    by_value = (scores - levels[0]) / (levels[-1] - levels[0])
+    by_value = (scores / 2 - levels[0] / 2) / (
+        (levels[-1] / 2 - levels[0] / 2) or 1
+    )  # halved, or the range may overflow
     by_rank = 1 - np.log(len(levels) - ranks) / np.log(len(levels))
     own = np.bincount(context.chunks, evidence, len(scores)) + 1e-12
     weights = np.exp(_UPSTREAM_RANGE * (by_value + by_rank) / 2) * own ** (_OWN_SAY - 1)

@@ -14,7 +14,9 @@ from trimetric.service.app import create_app
 from trimetric.service.gate import RETRY_AFTER_S, Limits, is_loopback
 
 LOOPBACK = "127.0.0.1"
-_ONGOING = 4  # for each replica: enough to hide the hop from the proxy, and few enough for Ray to balance
+_MOST_HELD = (
+    16  # by a replica, and as many by the proxy: Ray retries what waits there, which takes the time to serve it
+)
 
 
 def application(
@@ -44,8 +46,8 @@ def application(
     return serve.deployment(
         ingress,
         ray_actor_options={"num_cpus": cpus, "num_gpus": gpus},
-        max_ongoing_requests=min(_ONGOING, limits.queue),
-        max_queued_requests=limits.queue * replicas,
+        max_ongoing_requests=(held := min(_MOST_HELD, limits.queue)),
+        max_queued_requests=held * replicas,
         backpressure_config={"retry_after_s": RETRY_AFTER_S},
         health_check_period_s=2,
         logging_config={"enable_access_log": False},
