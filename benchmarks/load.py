@@ -145,11 +145,11 @@ def through_client(pool: RunningPool, requests: Requests, texts: list[str]) -> d
 
 
 def service(requests: Requests, options: list[str], profile: str, first_rate: float, seconds: float) -> None:
-    bodies = [
-        json.dumps({"chunks": chunks, "query": query, "settings": {"max_tokens": BUDGET}}).encode()
-        for chunks, query in requests
-    ]
     is_lexical = profile == "lexical"
+    settings = {"max_tokens": BUDGET, "cache": is_lexical}  # or a repeated question would skip the reranker
+    bodies = [
+        json.dumps({"chunks": chunks, "query": query, "settings": settings}).encode() for chunks, query in requests
+    ]
     texts = [
         result.text
         for result in Compressor(max_tokens=BUDGET, profile=profile).compress_many(requests if is_lexical else [])
@@ -159,7 +159,7 @@ def service(requests: Requests, options: list[str], profile: str, first_rate: fl
         running_pool("--workers", str(WORKERS), *options, log=Path(folder, "log"), profile=profile) as pool,
     ):
         target = Target(pool, bodies, [json.dumps({"text": text})[:-1].encode() for text in texts])
-        warm_up = arrivals(first_rate / 2, 30 if not is_lexical else 4 * len(bodies) / first_rate)
+        warm_up = arrivals(first_rate / 2, 5 if not is_lexical else 4 * len(bodies) / first_rate)
         target.load(warm_up)
         rate, held = target.held_rate(first_rate, seconds)
         table = {f"held: {rate:.0f}/s": held}

@@ -28,7 +28,9 @@ def findings(evaluation: "Evaluation") -> dict[str, str]:
         lines["skipped"] = f"{skipped:,} rows with no {'question or answer' if reader else 'evidence to look for'}"
     if ours := evaluation.arms.get(OURS):
         quality = _interval(ours.combined_f1 if evaluation.quality == "f1" else ours.evidence)
-        lines["Trimetric"] = f"{QUALITY[evaluation.quality]} {quality}, at {ours.net_cost_saved:.0f}% less net cost"
+        lines["Trimetric"] = (
+            f"{QUALITY[evaluation.quality].removesuffix(', %')} {quality}, at {ours.net_cost_saved:.0f}% less net cost"
+        )
     if evaluation.recommended_ratio:
         lines["recommended"] = f"ratio={evaluation.recommended_ratio:g}, the smallest within {TOLERANCE} points of Raw"
     elif evaluation.arms.keys() - ARMS.keys():
