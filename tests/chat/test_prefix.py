@@ -89,3 +89,10 @@ def test_with_no_settings_context_stays_as_it_was_sent_and_cached_instructions_s
     assert second.messages[0] == first.messages[0]
     cached = [{"role": "system", "content": context, "cache_control": {"type": "ephemeral"}}, user("Where is the key?")]
     assert Compressor().compress_messages(cached).messages == cached
+
+
+def test_with_no_settings_excerpts_cost_less_than_the_text_that_was_left_out():
+    messages = [user("Is B-4377 paid?"), *tool_use(1, json.dumps(samples.orders(400))), assistant("Yes.")]
+    result = Compressor().compress_messages([*messages, user("Which shops have a sum that is open?")])
+    assert result.messages[-2] == assistant("Noted.")
+    assert result.report.cost.compressed < result.report.cost.uncompressed

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from trimetric.cache import Cache, Value
@@ -43,8 +43,8 @@ class _History:
             by_turn[part.turn][part] = kept.text
         self.turns |= {index: self.conversation.rewritten(index, texts) for index, texts in by_turn.items()}
 
-    def tokens(self, among: Container[int] | None = None) -> int:
-        return self.conversation.tokens([turn for at, turn in self.turns.items() if among is None or at in among])
+    def tokens(self, among: Iterable[int]) -> int:
+        return self.conversation.tokens([self.turns[at] for at in among if at in self.turns])
 
 
 class Assembler:
@@ -77,7 +77,7 @@ class Assembler:
         if asked:
             at = origins.index(exchanges[asked].turns[0])
             turns[at:at], origins[at:at] = inserted, [None] * len(inserted)
-        compacted = exchanges[stop].turns[0] if (stop := history.schedule.step.stop) else 0
+        compacted = exchanges[step].turns[0] if (step := history.schedule.step.stop) else 0
         fallbacks = [*self._models.fallbacks.values(), *(why for each in history.reports for why in each.fallbacks)]
         return Assembly(turns, origins, compacted, history.reports, list(dict.fromkeys(fallbacks)))
 
@@ -120,29 +120,31 @@ class Assembler:
         if not (reach := search.reach(history.kept, recent=earlier[-2:][0].turns[0])):
             return history, ""
         glue = conversation.tokens(_excerpt_turns(""))
+        old = [at for exchange in earlier if not exchange.is_pinned for at in exchange.turns]
+        in_place, most = history.tokens(old), float(_MOST_QUOTED)
+        if budget.is_automatic and budget.past_ratio:  # no more than the omitted text would cost from the cache
+            omitted = conversation.tokens([conversation.turns[at] for at in old]) - in_place
+            most = min(most, budget.past_ratio * omitted - glue)
         if reach == "near" or live or asked < stop - 1:
             # By the room as it was when asked, so that the excerpts stay the same while tools are called.
             then = make_schedule(conversation.exchanges[: max(asked, history.schedule.step.stop) + 1], budget)
-            return history, search.quote(history.kept, int(min(then.reserve - glue, _MOST_QUOTED)))
-        room, old = history.schedule.room - glue, {at for each in earlier if not each.is_pinned for at in each.turns}
-        needs_room = min(_AMPLE * search.wanted_tokens(history.kept), _MOST_QUOTED) > room - history.tokens(old)
+            return history, search.quote(history.kept, int(min(then.reserve - glue, most)))
+        room = history.schedule.room - glue
+        needs_room = min(_AMPLE * search.wanted_tokens(history.kept), most) > room - in_place
         if needs_room:
             history = self._history(stop, replace(budget, scale=_FAR_HISTORY), live)
-        return history, search.quote(history.kept, int(min(room - history.tokens(old), _MOST_QUOTED)), fill=needs_room)
+        return history, search.quote(history.kept, int(min(room - history.tokens(old), most)), fill=needs_room)
 
     def _fit_live(self, history: _History, live: list[Part], question: str, reserved: int, budget: Budget) -> None:
         """It gets all the room that is left."""
         marks = Shrunk(dict.fromkeys(live, Kept(ELLIPSIS, [])), [])
         bare = _History(self._conversation, history.schedule, dict(history.turns))
         bare.apply(marks)
-        room = min(
-            budget.ceiling - bare.tokens() - reserved + len(live), budget.text_ceiling - history.schedule.carried
-        )
+        left = budget.ceiling - bare.tokens(bare.turns) - reserved + len(live)
+        room = min(left, budget.text_ceiling - history.schedule.carried)
         # Instructions under a cache mark are cheaper to read from the cache than to prune for each question.
-        is_cached = any(
-            turn.has_breakpoint and turn.role == "system"
-            for turn in map(history.turns.__getitem__, {part.turn for part in live})
-        )
+        holders = [history.turns[part.turn] for part in live]
+        is_cached = any(turn.has_breakpoint and turn.role == "system" for turn in holders)
         ratio = (None if is_cached else "auto") if budget.is_automatic else budget.past_ratio
         if room < 1:
             history.apply(marks)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -51,29 +51,26 @@ def fit(settings: Settings, turns: list[Turn], job: Job) -> tuple[Assembly, Chat
     return assembly, fitter.report(assembly, tokens, started)
 
 
+def _identity(settings: Settings) -> Hashable:
+    """Stands for the settings that can change a result, but for those that a `Budget` has."""
+    parts = ("tokenizer", "profile", "protect")  # these are compared as objects
+    others = [value for name, value in settings if name not in ("max_tokens", "ratio", *parts)]
+    # A reranker object may change between calls, so what it helped to choose is not found again.
+    owner = object() if isinstance(settings.reranker, Scorer) else None
+    return settings.active_tokenizer, settings.active_profile, settings.protect, repr(others), owner
+
+
 class _Fitter:
     def __init__(self, settings: Settings, turns: list[Turn], job: Job) -> None:
         self._settings, self._job = settings, job
         cache = SHARED if settings.cache else Cache()
-        tokenizer = settings.active_tokenizer
-        self.conversation = Conversation(turns, tokenizer, cache, job.whole_tools)
+        self.conversation = Conversation(turns, settings.active_tokenizer, cache, job.whole_tools)
         self._schema_tokens = sum(self.conversation.count(as_json(tool)) for tool in job.tools)
         self._template = template_counter(settings)
         self._prices = settings.prices or (ANTHROPIC if any(turn.has_breakpoint for turn in turns) else Prices())
         self._policy = under_headroom(settings.policy or POLICIES["chat_history"], settings.cost_headroom)
         self._budget = self._make_budget()
-        others = [value for name, value in settings if name in _OUTPUT_SETTINGS]
-        # A reranker object may change between calls, so what it helped to choose is not kept.
-        owner = object() if isinstance(settings.reranker, Scorer) else None
-        key = (
-            tokenizer,
-            settings.active_profile,
-            repr(others),
-            settings.protect,
-            owner,
-            job.hint,
-            frozenset(job.whole_tools),
-        )
+        key = _identity(settings), job.hint, frozenset(job.whole_tools)
         self._assembler = Assembler(self.conversation, settings, cache, job.hint, key)
 
     def fitted(self, stop: int) -> tuple[Assembly, int]:
@@ -99,11 +96,7 @@ class _Fitter:
     def report(self, assembly: Assembly, tokens_out: int, started: float) -> ChatReport:
         conversation, turns = self.conversation, self.conversation.turns
         is_raw = assembly.turns == turns
-        answered = max(
-            (at for at, each in enumerate(conversation.exchanges[:-1]) if each.role == "assistant"), default=0
-        )
-        if conversation.exchanges and conversation.exchanges[-1].role == "assistant":
-            answered = len(conversation.exchanges) - 1
+        answered = max((at for at, each in enumerate(conversation.exchanges) if each.role == "assistant"), default=0)
         before = earlier = turns[: conversation.exchanges[answered].turns[0]] if answered else []
         if answered and not is_raw:
             earlier = []
@@ -172,10 +165,3 @@ class _Fitter:
         ]
         done += ["excerpts for the question precede it"] * (None in assembly.origins)
         return "; ".join(done)
-
-
-_OUTPUT_SETTINGS = (
-    Settings.model_fields.keys()
-    - {"max_tokens", "ratio", "tokenizer", "profile", "protect", "prices"}
-    - {"url", "token", "timeout_s"}
-)

@@ -25,9 +25,7 @@ _VARYING = re.compile(r"[A-Z0-9]{5,}|[0-9a-f]{8,}|\d+")
 HALF_LIFE = 6.0  # exchanges
 _LASTING = 0.6  # the part of an identifier's worth that does not fade
 _REPEATED = 0.5  # for each doubling of the messages that use it
-_LISTED = (
-    1.3  # for being in a tool result, divided among those of its form there; more if the result holds one just used
-)
+_LISTED = 1.3  # for being in a tool result, divided among those of its form there
 _LEAST_LISTED = 0.15
 _WORD_WORTH = 0.35
 _DATE_WORTH, _AMOUNT_WORTH = 1.0, 0.05  # a code cannot be guessed or worked out again, as these often can

@@ -52,9 +52,11 @@ class Picker:
             if partly := kept.get(part):
                 first, stop = context.firsts[chunk : chunk + 2]
                 for start, end in partly.spans:
-                    flags[
-                        bisect_left(context.starts, start, first, stop) : bisect_right(context.ends, end, first, stop)
-                    ] = 1
+                    units = (
+                        bisect_left(context.starts, start, first, stop),
+                        bisect_right(context.ends, end, first, stop),
+                    )
+                    flags[slice(*units)] = True
         return flags
 
     @cached_property

@@ -12,16 +12,15 @@ from trimetric.chat.conversation import Exchange
 # Shares of the room for history, chosen on benchmarks/chat.py.
 COMPACTED = 0.4  # what a compaction leaves, so that the turns after it can be appended
 WORKING_SET = 950  # tokens that a compaction leaves in any case, if there is room: the task goes before the cache
-OPENING = (
-    550  # tokens of the first exchanges stay whole: they set the task, and some of the prefix outlives each compaction
-)
-TOOL_SHARE = 0.2
+# The first exchanges stay whole: they set the task, and so some of the prefix outlives each compaction.
+OPENING = 550  # tokens
+TOOL_SHARE = 0.2  # for a result that does not fit, or half of the free room if that is more
 CONTEXT_SHARE = 0.75
 WHOLE_SHARE = 0.7  # for results that are never compressed; past it, the oldest go
 RESERVE = 0.08  # stays free for the newest question's excerpts
 
-_LEAST_COMPACTED = 400
-_SMALL_RESULT = 220
+_LEAST_COMPACTED = 400  # tokens that the opening leaves for the rest
+_SMALL_RESULT = 220  # tokens; pruning a result below this leaves little but its brackets
 _MIN_PRUNED = 64  # tokens; a ratio leaves a shorter tool result alone
 _MARK_TOKENS = 5  # of a message that is left as a mark
 
@@ -81,7 +80,7 @@ def make_schedule(exchanges: list[Exchange], budget: Budget) -> Schedule:
         if own < size or carried + own > usable * room or carried > usable * past:
             usable = budget.scale * (1 - RESERVE * (min(room, past) > WORKING_SET))
         if carried + own > usable * room:
-            own = min(own, _share(exchange, room * budget.scale))
+            own = min(own, _share(exchange, room * budget.scale, usable * room - carried))
         if carried and (carried + own > usable * room or carried > usable * past):
             step, allowances = _step(exchanges, index, whole, usable * room - own, usable * past, budget.scale), {}
             carried = step.tokens
@@ -107,10 +106,10 @@ def _step(exchanges: list[Exchange], index: int, whole: list[int], room: float, 
     return Step(index, held + int(target), frozenset([*range(opening), *whole]))
 
 
-def _share(exchange: Exchange, room: float) -> int:
+def _share(exchange: Exchange, room: float, free: float) -> int:
     if exchange.role == "user":
         return int(CONTEXT_SHARE * room)
-    return int(max(TOOL_SHARE * room, min(_SMALL_RESULT, room / 2)))
+    return int(max(TOOL_SHARE * room, free / 2, min(_SMALL_RESULT, room / 2)))
 
 
 def _past_limit(budget: Budget, seen: int, latest: list[Exchange]) -> float:

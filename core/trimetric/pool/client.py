@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 import urllib3
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from trimetric.chat.assembly import Assembly
 from trimetric.chat.fitting import Job
@@ -114,7 +114,7 @@ def _ask(url: str, token: Any, timeout_s: float, path: str, body: object, kind: 
         if response.status == 200:
             return kind.model_validate(json.loads(response.data))
         refusal = Refusal.model_validate_json(response.data) if response.status in (401, 403, 422) else None
-    except (ValueError, ValidationError):
+    except ValueError:
         refusal = None
     if refusal:
         raise BudgetError(*refusal.budget) if refusal.budget else ValueError(refusal.detail)
