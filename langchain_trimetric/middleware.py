@@ -11,21 +11,16 @@ from pydantic import ConfigDict, field_validator
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
+from trimetric.adapter import AgentSettings
 from trimetric.chat import recall
 from trimetric.chat.fitting import Job
-from trimetric.component import Component
 from trimetric.dispatch import fit
-from trimetric.settings import TokenCount
 from trimetric.text.estimate import with_margin
 
 
-class MiddlewareSettings(Component):
+class MiddlewareSettings(AgentSettings):
     model_config = ConfigDict(frozen=True)
 
-    max_tool_tokens: TokenCount | None = None
-    """A ceiling for each tool result."""
-    exclude_tools: frozenset[str] = frozenset()
-    """Tools, or their names, whose results are never shortened."""
     recall_tool: str | None = "recall"
     """The name of the tool that searches the omitted text. `None` offers no such tool."""
 

@@ -11,25 +11,19 @@ from pydantic import field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
+from trimetric.adapter import AgentSettings
 from trimetric.chat.fitting import Job
 from trimetric.chat.turns import Turn
-from trimetric.component import Component
 from trimetric.dispatch import fit
-from trimetric.settings import TokenCount
 from trimetric.text.estimate import with_margin
 
 
-class TriMetricMemory(StoredWhole, Component, BaseChatStoreMemory):
+class TriMetricMemory(StoredWhole, AgentSettings, BaseChatStoreMemory):
     """Stores every message whole, and gives the model a compressed view of them.
 
     Example:
         engine = SimpleChatEngine.from_defaults(llm=llm, memory=TriMetricMemory(max_tokens=4000))
     """
-
-    max_tool_tokens: TokenCount | None = None
-    """A ceiling for each tool result."""
-    exclude_tools: frozenset[str] = frozenset()
-    """The names of tools whose results are never shortened."""
 
     @field_validator("chat_store", mode="before")
     @classmethod

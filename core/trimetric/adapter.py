@@ -7,8 +7,16 @@ from trimetric import dispatch
 from trimetric.component import Component
 from trimetric.request import Frame, make_request
 from trimetric.result import Chunk, Result
+from trimetric.settings import TokenCount
 
 METADATA_KEY = "trimetric"
+
+
+class AgentSettings(Component):
+    max_tool_tokens: TokenCount | None = None
+    """A ceiling for each tool result."""
+    exclude_tools: frozenset[str] = frozenset()
+    """The names of tools whose results are never shortened."""
 
 
 class DocumentSettings(Component):

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from trimetric import neural
-from trimetric.cache import SHARED, Cache
 from trimetric.context import Context
 from trimetric.dedup.verbatim import find_duplicates
 from trimetric.guard.relax import prune_faithfully
@@ -28,7 +27,7 @@ from trimetric.source import Source
 def compress(settings: Settings, request: Request) -> Result:
     timer = Timer()
     models = Models(settings, settings.active_profile)
-    cache = SHARED if settings.cache else Cache()
+    cache = settings.open_cache()
     source = Source(request, settings.active_tokenizer, cache, settings.protect)
     outcome = run_paper(source, models) if settings.profile == "paper" else _route(source, models, timer)
     report = Report(

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from trimetric.cache import SHARED, Cache
 from trimetric.engines.engine import Engine
 from trimetric.errors import missing_extra
 from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
@@ -132,6 +133,10 @@ class Settings(BaseModel):
     @property
     def active_policy(self) -> Policy:
         return under_headroom(self.policy or POLICIES[self.content_type], self.cost_headroom)
+
+    def open_cache(self) -> Cache:
+        """The process-wide cache, or a new one that lasts for one request."""
+        return SHARED if self.cache else Cache()
 
     def without_pool(self) -> Self:
         return self.with_options(url=None, profile="lexical")

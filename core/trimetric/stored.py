@@ -1,10 +1,9 @@
 """Files that users keep: JSON with a format number."""
 
 import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-from pydantic import ValidationError
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -29,6 +28,6 @@ def read_json(path: Path, command: str, newest_format: int, key: str) -> dict[st
     return content
 
 
-def first_fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+def first_fault(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Of pydantic's list of errors, without the input."""
+    return f"{'.'.join(map(str, errors[0]['loc']))}: {errors[0]['msg']}"

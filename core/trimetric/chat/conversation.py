@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from trimetric.cache import Cache
@@ -28,7 +27,6 @@ class Measured:
     """All that can be known of a turn without the others."""
 
     tokens: int
-    frame_tokens: int  # of those, the ones that are not text: the role, call arguments and reasoning
     contexts: list[tuple[Slice, int]]  # each with its tokens
     prose: list[tuple[Slice, int]]  # the rest of its text
     digest: bytes
@@ -103,7 +101,8 @@ class Conversation:
 
     def fingerprint(self, stop: int) -> bytes:
         """Stands for the exchanges before `stop`."""
-        return hashlib.blake2b(b"".join(self._digests[: self.exchanges[stop - 1].turns[-1] + 1])).digest()
+        measures = self._measures[: self.exchanges[stop - 1].turns[-1] + 1]
+        return hashlib.blake2b(b"".join([each.digest for each in measures])).digest()
 
     def rewritten(self, index: int, texts: Mapping[Part, str]) -> Turn:
         """The turn with these of its parts replaced."""
@@ -116,10 +115,6 @@ class Conversation:
         return turn._replace(
             texts=tuple("".join([*own, text[at:]]) for own, text, at in zip(pieces, turn.texts, done, strict=True))
         )
-
-    @cached_property
-    def _digests(self) -> list[bytes]:
-        return [each.digest for each in self._measures]
 
     def _add(self, index: int, turn: Turn, is_whole: bool) -> None:
         if turn.role != "tool" or not self.exchanges or self.exchanges[-1].role not in ("assistant", "tool"):
@@ -145,7 +140,7 @@ class Conversation:
         count = self.count
         self._misses += 1
         unedited = [turn.reasoning, *(call.arguments for call in turn.calls)]
-        tokens = frame = MESSAGE_TOKENS + sum(map(count, filter(None, unedited)))
+        tokens = MESSAGE_TOKENS + sum(map(count, filter(None, unedited)))
         contexts: list[tuple[Slice, int]] = []
         prose: list[tuple[Slice, int]] = []
         for block, text in enumerate(turn.texts):
@@ -158,4 +153,4 @@ class Conversation:
                     if text[start:end].strip()
                 ]
         described = repr(turn).encode()
-        return Measured(tokens, frame, contexts, prose, hashlib.blake2b(described).digest(), 2 * len(described) + 900)
+        return Measured(tokens, contexts, prose, hashlib.blake2b(described).digest(), 2 * len(described) + 900)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from trimetric.cache import SHARED, Cache
 from trimetric.chat.assembler import Assembler
 from trimetric.chat.assembly import Assembly
 from trimetric.chat.conversation import Conversation
@@ -63,7 +62,7 @@ def _identity(settings: Settings) -> Hashable:
 class _Fitter:
     def __init__(self, settings: Settings, turns: list[Turn], job: Job) -> None:
         self._settings, self._job = settings, job
-        cache = SHARED if settings.cache else Cache()
+        cache = settings.open_cache()
         self.conversation = Conversation(turns, settings.active_tokenizer, cache, job.whole_tools)
         self._schema_tokens = sum(self.conversation.count(as_json(tool)) for tool in job.tools)
         self._template = template_counter(settings)

@@ -1,6 +1,5 @@
 """Gives an agent a way back to text that it is no longer shown."""
 
-from trimetric.cache import SHARED, Cache
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.excerpts import Search
 from trimetric.chat.turns import Turn
@@ -19,7 +18,7 @@ _SHARE = 0.2  # of max_tokens, since what is recalled is never compressed
 
 def recall(settings: Settings, turns: list[Turn], query: str, tool_name: str) -> str:
     settings = settings.without_pool() if settings.url else settings
-    cache = SHARED if settings.cache else Cache()
+    cache = settings.open_cache()
     conversation = Conversation(turns, settings.active_tokenizer, cache, whole_tools={tool_name})
     exchanges = conversation.exchanges
     asked = conversation.newest_user(len(exchanges))

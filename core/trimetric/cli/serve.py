@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from typing import Any
 
 from trimetric.cli import options
 from trimetric.errors import require_extra
@@ -35,15 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--workers must be at least 1, and --port from 1 to 65535")
     if not arguments.ray and options.given(arguments, ("max_workers", "gpus")):
         raise ValueError("--max-workers and --gpus need --ray")
-    pool: tuple[Any, ...] = options.compressor_from(arguments), limits, arguments.host, arguments.port
+    compressor, host, port = options.compressor_from(arguments), arguments.host, arguments.port
     with launch.shared_metrics():
         if arguments.ray:
             require_extra("ray", "ray")
-            scaling = {
-                "replicas": arguments.workers,
-                "max_replicas": arguments.max_workers,
-                "gpus": arguments.gpus or 0,
-            }
-            ray_serve.run_ray(*pool, **scaling)
+            scaling = {"max_replicas": arguments.max_workers, "gpus": arguments.gpus or 0}
+            ray_serve.run_ray(compressor, limits, host, port, replicas=arguments.workers, **scaling)
         else:
-            launch.run_uvicorn(*pool, workers=arguments.workers)  # type: ignore[misc]
+            launch.run_uvicorn(compressor, limits, host, port, arguments.workers)

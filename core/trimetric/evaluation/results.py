@@ -112,7 +112,7 @@ class Evaluation(Record):
         try:
             return cls.model_validate(content)
         except ValidationError as error:
-            raise ValueError(f"{path}: {first_fault(error)}") from None
+            raise ValueError(f"{path}: {first_fault(error.errors())}") from None
 
     def to_html(self) -> str:
         """One self-contained page."""

@@ -24,4 +24,4 @@ def read_profile(path: str | PathLike[str]) -> Profile:
     except OSError as error:
         raise ValueError(f"{str(path)!r} is none of {get_args(ProfileName)}, nor a file ({error.strerror})") from None
     except ValidationError as error:
-        raise ValueError(f"{path}: {first_fault(error)}") from None
+        raise ValueError(f"{path}: {first_fault(error.errors())}") from None

@@ -29,6 +29,7 @@ from trimetric.pool.protocol import (
 )
 from trimetric.service.gate import HEALTH, Gate, Limits
 from trimetric.service.metrics import CONTENT_TYPE, Metrics
+from trimetric.stored import first_fault
 from trimetric.text import cl100k
 
 
@@ -111,8 +112,7 @@ def create_app(compressor: Compressor | None = None, limits: Limits | None = Non
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
         """FastAPI's own answer repeats the input."""
-        first = error.errors()[0]
-        return _json({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
+        return _json({"detail": first_fault(error.errors())}, 422)
 
     @app.post("/v1/compress", response_model=Compressed)
     async def compress(body: CompressBody) -> Response:
