@@ -10,10 +10,10 @@ test: .venv/installed
 	$(BIN)/pytest -q
 
 test-neural: .venv/extras
-	$(BIN)/pytest -q tests/neural
+	$(BIN)/pytest -q tests/models tests/engines
 
 test-extras: .venv/extras
-	$(BIN)/pytest -q tests/neural tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py
+	$(BIN)/pytest -q tests/models tests/engines tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py
 
 test-lowest: .venv/installed
 	$(BIN)/pip install -q uv

@@ -12,23 +12,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-import trimetric.scorer
+import trimetric.pipeline.scorer
 from benchmarks.datasets import data_parser, essence, load_sets, padded, task_for
 from benchmarks.peers import lexical
 from benchmarks.tables import print_table
 from trimetric.cache import SHARED
-from trimetric.context import Context
 from trimetric.evaluation.examples import Example
 from trimetric.evaluation.metrics import holds_evidence
-from trimetric.request import make_request
-from trimetric.scorer.features import unit_features
-from trimetric.scorer.fusion import feature_matrix, load_weights
-from trimetric.scorer.matches import find_matches
-from trimetric.scorer.terms import TermSpace
-from trimetric.source import Source
+from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.request import make_request
+from trimetric.pipeline.scorer.features import unit_features
+from trimetric.pipeline.scorer.fusion import feature_matrix, load_weights
+from trimetric.pipeline.scorer.matches import find_matches
+from trimetric.pipeline.scorer.terms import TermSpace
 from trimetric.text.tokens import load_tokenizer
 
-WEIGHTS = Path(trimetric.scorer.__file__).with_name("weights.json")
+WEIGHTS = Path(trimetric.pipeline.scorer.__file__).with_name("weights.json")
 HIDDEN, STEPS, DECAY, FOLDS = 12, 200, 1.5e-2, 4
 SET_SIZE_POWER = 0.5  # a set's weight in the loss grows with the root of its rows
 
@@ -80,8 +80,8 @@ def lookalikes(row: Example, generator: random.Random) -> list[Example]:
     return [replace(row, documents=copies)]
 
 
-def evidence_units(context: Context, row: Example) -> list[list[int]]:
-    texts = [essence(context.text(unit)) for unit in range(context.size)]
+def evidence_units(parsed: ParsedRequest, row: Example) -> list[list[int]]:
+    texts = [essence(parsed.text(unit)) for unit in range(parsed.size)]
     ends, whole = list(accumulate(map(len, texts))), "".join(texts)
 
     def places(part: str) -> list[range]:
@@ -109,13 +109,15 @@ def make_samples(sets: dict[str, list[Example]]) -> tuple[list[Sample], list[str
     for set_name, rows in sets.items():
         for row, longer in zip(rows, padded(rows), strict=True):
             for layout in [row, *layouts(row, longer, generator)]:
-                source = Source(make_request(layout.documents, row.question), load_tokenizer("cl100k_base"), SHARED)
-                context = Context(source)
-                matches, targets = find_matches(context), evidence_units(context, row)
+                source = MeasuredRequest(
+                    make_request(layout.documents, row.question), load_tokenizer("cl100k_base"), SHARED
+                )
+                parsed = ParsedRequest(source)
+                matches, targets = find_matches(parsed), evidence_units(parsed, row)
                 if matches.terms and targets:
-                    features = unit_features(context, matches, TermSpace(context))
+                    features = unit_features(parsed, matches, TermSpace(parsed))
                     names = list(features)
-                    matrix = feature_matrix(features, context.size).T
+                    matrix = feature_matrix(features, parsed.size).T
                     samples.append(Sample(set_name, fold_of(row), matrix, targets))
     return samples, names
 

@@ -13,10 +13,10 @@ from benchmarks.tables import print_table
 from trimetric import Compressor, clear_cache
 from trimetric.cache import Cache
 from trimetric.evaluation.timing import milliseconds
-from trimetric.paper import llmlingua_texts
-from trimetric.router.profiles import LARGE_ENCODER, SMALL_ENCODER
-from trimetric.runtime.loading import load
-from trimetric.scorer.word_scores import score_pieces
+from trimetric.models.loading import load
+from trimetric.models.profiles import LARGE_ENCODER, SMALL_ENCODER
+from trimetric.pipeline.paper import llmlingua_texts
+from trimetric.pipeline.scorer.word_scores import score_pieces
 
 WORDS = 3000
 

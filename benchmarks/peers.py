@@ -11,8 +11,8 @@ from rank_bm25 import BM25Okapi
 
 from benchmarks.datasets import ENCODING, Task, count_tokens
 from trimetric import Compressor
-from trimetric.paper import llmlingua_texts
-from trimetric.router.profiles import SMALL_ENCODER
+from trimetric.models.profiles import SMALL_ENCODER
+from trimetric.pipeline.paper import llmlingua_texts
 
 Peer = Callable[[Task], str]
 

@@ -6,9 +6,9 @@ from benchmarks.datasets import data_parser, load_sets
 from benchmarks.tables import print_table
 from trimetric import Compressor, get_engine
 from trimetric.cache import SHARED
-from trimetric.plan import make_plan
-from trimetric.request import make_request
-from trimetric.source import Source
+from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.plan import make_plan
 
 
 def main() -> None:
@@ -18,7 +18,10 @@ def main() -> None:
     settings = Compressor(profile="gpu", engine=get_engine(arguments.model))
     table = {route: {} for route in ("raw", "neural", "lexical")}
     for name, rows in load_sets(arguments.data).items():
-        sources = (Source(make_request(row.documents, row.question), settings.active_tokenizer, SHARED) for row in rows)
+        sources = (
+            MeasuredRequest(make_request(row.documents, row.question), settings.active_tokenizer, SHARED)
+            for row in rows
+        )
         routes = Counter(
             make_plan(settings, settings.active_profile, source, has_encoder=True).route for source in sources
         )

@@ -15,12 +15,11 @@ from pydantic import ConfigDict, Field, model_validator
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
-from trimetric.adapter import METADATA_KEY
+from trimetric.adapters import METADATA_KEY, Fitted, WrapperSettings
 from trimetric.chat.messages import for_template
 from trimetric.engines.interface import Delta
 from trimetric.text import cl100k
 from trimetric.text.estimate import estimate_tokens
-from trimetric.wrapper import Fitted, WrapperSettings
 
 _UNTRACED: RunnableConfig = {"callbacks": []}  # or a handler would get each token twice, from both models
 

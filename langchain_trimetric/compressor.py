@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 
-from trimetric.adapter import METADATA_KEY, DocumentSettings, source_notes
-from trimetric.request import Frame
+from trimetric.adapters import METADATA_KEY, DocumentSettings, source_notes
+from trimetric.pipeline.request import Frame
 
 
 class TriMetricCompressor(DocumentSettings, BaseDocumentCompressor):

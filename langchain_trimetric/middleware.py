@@ -11,10 +11,10 @@ from pydantic import ConfigDict, field_validator
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
-from trimetric.adapter import AgentSettings
+from trimetric.adapters import AgentSettings
 from trimetric.chat import recall
 from trimetric.chat.fitting import Job
-from trimetric.dispatch import fit
+from trimetric.compressor import run_messages
 from trimetric.text.estimate import with_margin
 
 
@@ -86,7 +86,7 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
             hint=f" (use {settings.recall_tool})" if settings.recall_tool else "",
         )
         try:
-            sent = assembled(fit(settings, turns, job)[0], turns, messages)
+            sent = assembled(run_messages(settings, turns, job)[0], turns, messages)
         except BudgetError as error:
             raise PromptOverflowError(*error.args) from None
         return request.override(messages=sent[len(system) :], system_message=sent[0] if system else None)

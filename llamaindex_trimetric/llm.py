@@ -24,9 +24,8 @@ from pydantic import ConfigDict
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapter import METADATA_KEY
+from trimetric.adapters import METADATA_KEY, Fitted, WrapperSettings, usage
 from trimetric.engines.interface import Delta
-from trimetric.wrapper import Fitted, WrapperSettings, usage
 
 
 class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):

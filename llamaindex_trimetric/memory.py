@@ -11,10 +11,10 @@ from pydantic import field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapter import AgentSettings
+from trimetric.adapters import AgentSettings
 from trimetric.chat.fitting import Job
 from trimetric.chat.turns import Turn
-from trimetric.dispatch import fit
+from trimetric.compressor import run_messages
 from trimetric.text.estimate import with_margin
 
 
@@ -61,5 +61,5 @@ class TriMetricMemory(StoredWhole, AgentSettings, BaseChatStoreMemory):
             messages, turns = [*messages, ChatMessage(content=question)], [*turns, Turn("user", (question,))]
         window = max(self.max_tokens - reserved, 1) if self.max_tokens else None
         job = Job(window=window, max_tool_tokens=self.max_tool_tokens, whole_tools=self.exclude_tools)
-        view = assembled(fit(self, turns, job)[0], turns, messages)
+        view = assembled(run_messages(self, turns, job)[0], turns, messages)
         return view[:-1] if is_pending else view

@@ -15,8 +15,8 @@ from llama_index.core.schema import (
 )
 
 from llamaindex_trimetric.component import StoredWhole
-from trimetric.adapter import METADATA_KEY, DocumentSettings, source_notes
-from trimetric.request import Frame
+from trimetric.adapters import METADATA_KEY, DocumentSettings, source_notes
+from trimetric.pipeline.request import Frame
 
 
 class TriMetricPostprocessor(StoredWhole, DocumentSettings, BaseNodePostprocessor):

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from trimetric.runtime.loading import has_neural_extra
+from trimetric.errors import has_neural_extra
 
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 NEEDS_MODELS = pytest.mark.skipif(not has_neural_extra(), reason="needs the neural extra")

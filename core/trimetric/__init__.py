@@ -4,9 +4,8 @@ from trimetric.cache import clear_cache
 from trimetric.compressor import Compressor
 from trimetric.engines.engine import close_engine, get_engine
 from trimetric.errors import BudgetError, EngineError, ModelError
-from trimetric.policy import Policy
-from trimetric.prices import Prices
 from trimetric.result import ChatReport, ChatResult, Report, Result, collect_reports
+from trimetric.settings import Policy, Prices
 
 __all__ = [
     "BudgetError",

@@ -1,6 +1,9 @@
 """The errors that callers may want to catch."""
 
+from functools import cache
 from importlib.util import find_spec
+
+_NEURAL_MODULES = ("onnx", "onnxruntime", "sentence_transformers", "torch")
 
 
 class BudgetError(ValueError):
@@ -43,3 +46,8 @@ def missing_extra(extra: str) -> ImportError:
 def require_extra(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise missing_extra(extra)
+
+
+@cache
+def has_neural_extra() -> bool:
+    return all(find_spec(module) for module in _NEURAL_MODULES)

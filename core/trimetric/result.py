@@ -1,16 +1,23 @@
 """What a call returns: the text, where each piece came from, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from trimetric.display import html
-from trimetric.display.marking import Marked, facts, marked_chunks
-from trimetric.policy import Policy
-from trimetric.router.algorithm import Route
-from trimetric.router.signals import Signals
+from trimetric import display
+from trimetric.display import Marked
+from trimetric.settings import Policy
+
+Route = Literal["raw", "neural", "lexical"]
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    words: int
+    keyword_density: float
+    type_token_ratio: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +92,7 @@ class Result:
     query: str = field(default="", repr=False)
 
     def _repr_html_(self) -> str:
-        return html.explanation(facts(self.report, self.query), marked_chunks(self), fold=True)
+        return display.explanation(facts(self.report, self.query), marked_chunks(self), fold=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,9 +128,43 @@ class ChatResult:
             for message in self.messages
         )
         sent = (Marked(role, text, [(0, len(text))]) for role, text in texts)
-        return html.fragment(
-            html.definitions(facts(self.report) | {"stable prefix": stable}) + html.figures(sent, fold=True)
+        return display.fragment(
+            display.definitions(facts(self.report) | {"stable prefix": stable}) + display.figures(sent, fold=True)
         )
+
+
+def marked_chunks(result: Result, names: Sequence[str] = ()) -> Iterator[Marked]:
+    kept = {chunk.index: chunk for chunk in result.chunks}
+    dropped = {each.index: each for each in result.report.dropped}
+    for index, text in enumerate(result.source):
+        name = names[index] if names else f"chunk {index}"
+        if chunk := kept.get(index):
+            if chunk.spans or not chunk.text:
+                yield Marked(name, text, chunk.spans)
+            else:
+                yield Marked(f"{name}, replaced by this", chunk.text, [(0, len(chunk.text))])
+        else:
+            original = dropped[index].duplicate_of
+            yield Marked(
+                f"{name}, {dropped[index].reason}{'' if original is None else f' of chunk {original}'}", text, []
+            )
+
+
+def facts(report: Report, query: str = "") -> dict[str, str]:
+    signals, guard = report.signals, report.guard
+    verdict = ["passed" if guard.passed else f"failed on {', '.join(guard.failures)}"]
+    verdict += [f"an estimated {guard.evidence:.0%} of the evidence kept"] if guard.evidence is not None else []
+    verdict += [f"target raised {guard.relaxations} time{'s' * (guard.relaxations > 1)}"] if guard.relaxations else []
+    lines = {
+        "query": query,
+        "tokens": f"{report.tokens_in:,} → {report.tokens_out:,} (target {report.target_tokens:,})",
+        "route": f"{report.route}: {report.reason}",
+        "signals": f"{signals.words:,} words, keyword density {signals.keyword_density:.3f}, "
+        f"type-token ratio {signals.type_token_ratio:.2f}" * bool(signals.words),
+        "guard": "; ".join(verdict),
+        "fallbacks": "; ".join(report.fallbacks),
+    }
+    return {name: line for name, line in lines.items() if line}
 
 
 _collectors: ContextVar[tuple[list[Report], ...]] = ContextVar("trimetric_reports", default=())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self, get_args
@@ -18,18 +19,69 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.dataclasses import dataclass
 
 from trimetric.cache import SHARED, Cache
 from trimetric.engines.engine import Engine
-from trimetric.errors import missing_extra
-from trimetric.policy import POLICIES, ContentType, Policy, Ratio, under_headroom
-from trimetric.prices import Prices
-from trimetric.router.profile_file import read_profile
-from trimetric.router.profiles import Profile, ProfileName, resolve_profile
-from trimetric.runtime.loading import has_neural_extra
-from trimetric.runtime.protocol import Scorer
+from trimetric.errors import has_neural_extra, missing_extra
+from trimetric.models.inference import Reranker
+from trimetric.models.profile_file import read_profile
+from trimetric.models.profiles import Profile, ProfileName, resolve_profile
 from trimetric.text import cl100k
 from trimetric.text.tokens import Tokenizer, load_tokenizer
+
+Factor = Annotated[float, Field(gt=0, le=100)]
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid", strict=False))
+class Prices:
+    """Cached tokens are priced as multiples of an ordinary input token."""
+
+    cache_read: Factor = 0.1
+    cache_write: Factor = 1.0
+    breakpoints: bool = False
+    """The cache is written only up to a `cache_control` mark."""
+    per_million_tokens: Annotated[float, Field(ge=1e-6, le=1e6)] = 2.5
+    per_compute_hour: Annotated[float, Field(ge=0, le=1e6)] = 0.5
+    """For the machine that compresses, in the same currency."""
+
+    def compute_tokens(self, milliseconds: float) -> float:
+        """How many input tokens cost as much as this much compressing."""
+        return milliseconds / 3_600_000 * self.per_compute_hour / self.per_million_tokens * 1e6
+
+
+ANTHROPIC = Prices(cache_write=1.25, breakpoints=True)
+
+
+ContentType = Literal["rag_context", "chat_history", "tool_output"]
+Ratio = Annotated[float, Field(gt=0, le=1, strict=True)]
+
+_LOW_HEADROOM = 0.2
+_TIGHTENING = 0.05
+_TIGHTEST_RATIO = 0.15
+
+
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
+class Policy:
+    """The share of tokens to keep, the time that scoring may take, and whether names and numbers are guarded."""
+
+    ratio: Ratio = 0.25
+    max_latency_ms: Annotated[float, Field(gt=0, strict=True)] = 150
+    protect_entities: Annotated[bool, Field(strict=True)] = True
+
+
+POLICIES: dict[ContentType, Policy] = {
+    "rag_context": Policy(0.25, 150, True),
+    "chat_history": Policy(0.20, 100, False),
+    "tool_output": Policy(0.40, 120, True),
+}
+
+
+def under_headroom(policy: Policy, cost_headroom: float) -> Policy:
+    """The policy, five points tighter when little of the cost budget is left, but never pushed under 15%."""
+    if cost_headroom >= _LOW_HEADROOM or policy.ratio <= _TIGHTEST_RATIO:
+        return policy
+    return replace(policy, ratio=max(_TIGHTEST_RATIO, round(policy.ratio - _TIGHTENING, 6)))
 
 
 def _plain_int(value: object) -> object:
@@ -67,7 +119,7 @@ class Settings(BaseModel):
     """A name, or the path of a file that `trimetric calibrate` wrote."""
     encoder: ModelName | None = None
     """An LLMLingua-2 checkpoint, by hub name or folder, in place of the profile's. `False` is none."""
-    reranker: ModelName | InstanceOf[Scorer] | None = None
+    reranker: ModelName | InstanceOf[Reranker] | None = None
     """A cross-encoder likewise, or any object with `predict(pairs)`."""
     embedder: ModelName | None = None
     """The sentence-transformers model that pairs up the sentences of near copies, likewise."""

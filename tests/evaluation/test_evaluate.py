@@ -11,10 +11,10 @@ import samples
 from chats import small_talk
 from trimetric import Compressor, Prices, close_engine, get_engine
 from trimetric.cli import main
+from trimetric.errors import has_neural_extra
 from trimetric.evaluation import Evaluation, evaluate, statistics
 from trimetric.evaluation.reader import Reader
-from trimetric.evaluation.results import Row, Trial
-from trimetric.runtime.loading import has_neural_extra
+from trimetric.evaluation.records import Row, Trial
 
 FORMAT_1 = Path(__file__).with_name("results-format-1.json")
 PLACES = ("bakery", "chapel", "<script>school")

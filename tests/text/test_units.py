@@ -7,7 +7,7 @@ from hypothesis import given
 
 import samples
 from test_promises import scraps
-from trimetric.text.blocks import split_units
+from trimetric.text.parse.blocks import split_units
 
 
 def cut(text):

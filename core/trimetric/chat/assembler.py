@@ -2,21 +2,53 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from trimetric.cache import Cache, Value
-from trimetric.chat.assembly import Assembly
 from trimetric.chat.compaction import compact
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.excerpts import Search
 from trimetric.chat.schedule import Budget, Schedule, make_schedule
 from trimetric.chat.shrinking import Shrunk, shrink, shrink_exchange
 from trimetric.chat.turns import Part, Turn
-from trimetric.models import Models
-from trimetric.render import ELLIPSIS
+from trimetric.models.choice import Models
+from trimetric.pipeline.render import ELLIPSIS
 from trimetric.result import Report
 from trimetric.settings import Settings
+
+Given = TypeVar("Given")
+Native = TypeVar("Native")
+
+
+@dataclass(slots=True)
+class Assembly:
+    turns: list[Turn]
+    origins: list[int | None]  # the input turn that each came from
+    compacted: int = 0  # how many of the input's turns the last compaction covers
+    reports: list[Report] = field(default_factory=list)
+    fallbacks: list[str] = field(default_factory=list)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(2 * sum(map(len, turn.texts)) + 250 for turn in self.turns) + 2000
+
+    def apply(
+        self,
+        turns: list[Turn],
+        messages: Sequence[Given],
+        edit: Callable[[Given, Sequence[str] | None], Native],
+        make: Callable[[str, str], Native],
+    ) -> list[Native]:
+        """The same changes to the messages that `turns` were read from. `edit` gets None for text that stays."""
+        return [
+            make(turn.role, turn.texts[0])
+            if origin is None
+            else edit(messages[origin], None if turn.texts == turns[origin].texts else turn.texts)
+            for turn, origin in zip(self.turns, self.origins, strict=True)
+        ]
+
 
 _ACKNOWLEDGEMENT = "Noted."  # after the excerpts, since many chat templates refuse two user messages in a row
 _FAR_HISTORY = 0.2  # the share of the room that history keeps when the question points far back

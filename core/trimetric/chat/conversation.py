@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trimetric.cache import Cache
 from trimetric.chat.turns import OPEN, Call, Part, Turn, context_spans, spans_around
-from trimetric.request import check_size
+from trimetric.pipeline.request import check_size
 from trimetric.text.estimate import MESSAGE_TOKENS
 from trimetric.text.protected import Span
 from trimetric.text.tokens import Counter, Tokenizer

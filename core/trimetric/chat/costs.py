@@ -1,7 +1,7 @@
 """What a request costs, given the one before it."""
 
 from trimetric.chat.turns import Turn
-from trimetric.prices import Prices
+from trimetric.settings import Prices
 
 
 def request_cost(turns: list[Turn], totals: list[int], previous: list[Turn], prices: Prices) -> tuple[int, float]:

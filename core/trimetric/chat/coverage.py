@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from trimetric.pruner.selection import Selection
+from trimetric.pipeline.pruner.selection import Selection
 from trimetric.text.units import NO_UNIT, Kind
 from trimetric.text.words import Floats, Ints
 
@@ -19,16 +19,16 @@ def covering_order(
     tokens: float,
 ) -> Ints:
     """Greedy, on an empty selection, until `tokens` are spent. A chunk's own names come with any unit of it."""
-    context, kept, own = selection.context, selection.kept, worth.tolist()
+    parsed, kept, own = selection.parsed, selection.kept, worth.tolist()
     values, order = dict(values), []
     dependents = defaultdict(list)
-    for unit, heading in enumerate(context.headings.tolist()):
-        for needed in {*context.needs.get(unit, ()), heading} - {NO_UNIT}:
+    for unit, heading in enumerate(parsed.headings.tolist()):
+        for needed in {*parsed.needs.get(unit, ()), heading} - {NO_UNIT}:
             dependents[needed].append(unit)
 
     def brought(unit: int) -> tuple[list[int], set[str]]:
         members = [member for member in selection.bundle(unit) if not kept[member]]
-        names = chunk_names[context.chunk_of[unit]].union(*(unit_names.get(member, ()) for member in members))
+        names = chunk_names[parsed.chunk_of[unit]].union(*(unit_names.get(member, ()) for member in members))
         return members, names
 
     def offer(unit: int) -> tuple[float, int]:
@@ -37,9 +37,9 @@ def covering_order(
         return -gain / max(selection.price(unit), 1), unit
 
     def is_open(unit: int) -> bool:
-        return not kept[unit] and context.kinds[unit] != Kind.CLOSE
+        return not kept[unit] and parsed.kinds[unit] != Kind.CLOSE
 
-    queue = [offer(unit) for unit in range(context.size) if is_open(unit)]
+    queue = [offer(unit) for unit in range(parsed.size) if is_open(unit)]
     heapq.heapify(queue)
     opened: set[int] = set()
     while queue and tokens > 0:
@@ -56,9 +56,9 @@ def covering_order(
             values.pop(name, None)
         # What shares a heading, brackets or a message with this unit has become cheaper.
         cheaper = {other for member in members for other in dependents[member]}
-        if (chunk := context.chunk_of[unit]) not in opened:
+        if (chunk := parsed.chunk_of[unit]) not in opened:
             opened.add(chunk)
-            cheaper.update(context.units_of(chunk))
+            cheaper.update(parsed.units_of(chunk))
         for other in filter(is_open, cheaper):
             heapq.heappush(queue, offer(other))
     order += (unit for _, unit in sorted(queue) if is_open(unit))

@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from trimetric import neural
 from trimetric.cache import Cache
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.picking import Picker
 from trimetric.chat.turns import Part
-from trimetric.models import Models
-from trimetric.scorer.bm25 import bm25
+from trimetric.models.choice import Models
+from trimetric.pipeline import neural
+from trimetric.pipeline.scorer.bm25 import bm25
 from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Flags, Floats
 
@@ -51,15 +51,15 @@ class Search:
 
     def reach(self, kept: Mapping[Part, Kept | None], recent: int) -> Reach | None:
         """How far back the message points, if at all. `recent` is the first turn of the last exchanges."""
-        matches, context = self._picker.matches, self._picker.context
+        matches, parsed = self._picker.matches, self._picker.parsed
         weights, present = matches.weights, matches.counts > 0
         coverage = weights @ present * matches.found_share**0.5
         shown = self._picker.shown(kept)
-        prompts = np.maximum.reduceat(coverage, context.firsts[:-1])
-        replies = np.pad(prompts, (1, 0))[context.chunks] * _NEIGHBOURS[3]
+        prompts = np.maximum.reduceat(coverage, parsed.firsts[:-1])
+        replies = np.pad(prompts, (1, 0))[parsed.chunks] * _NEIGHBOURS[3]
         best_omitted = np.maximum(coverage, replies)[~shown].max(initial=0)
-        if best_omitted >= _QUESTION_MATCH and _is_mostly_question(context.request.query):
-            latest = np.array([part.turn >= recent for part in self._picker.parts])[context.chunks] & shown
+        if best_omitted >= _QUESTION_MATCH and _is_mostly_question(parsed.request.query):
+            latest = np.array([part.turn >= recent for part in self._picker.parts])[parsed.chunks] & shown
             return "far" if weights @ present[:, latest].any(axis=1) * matches.found_share < _FOLLOW_UP else "near"
         has_unseen_word = not present[:, shown].any(axis=1).all()
         return "near" if has_unseen_word and best_omitted > coverage[shown].max(initial=_STATEMENT_MATCH) else None
@@ -70,47 +70,47 @@ class Search:
 
     def wanted_tokens(self, kept: Mapping[Part, Kept | None]) -> int:
         """About what it takes to quote all that is likely and is not in `kept`."""
-        context = self._picker.context
+        parsed = self._picker.parsed
         wanted = _likely(self._shared(self._lexical)) & ~self._picker.shown(kept)
-        labels = np.take(self._picker.overheads, np.unique(context.chunks[wanted])).sum()
-        return int(np.dot(context.costs, wanted) + labels) + self._conversation.count(HEADER)
+        labels = np.take(self._picker.overheads, np.unique(parsed.chunks[wanted])).sum()
+        return int(np.dot(parsed.costs, wanted) + labels) + self._conversation.count(HEADER)
 
     def quote(self, kept: Mapping[Part, Kept | None], tokens: int, header: str = HEADER, fill: bool = False) -> str:
         """The likeliest of the text that is not in `kept`, in order. Only with `fill` is unlikely text taken too."""
-        picker, context = self._picker, self._picker.context
+        picker, parsed = self._picker, self._picker.parsed
         tokens -= self._conversation.count(header)
         if tokens < 1:
             return ""
         scores = picker.scores(self._lexical, has_question=True)
-        worth = self._shared(neural.reranked(context, scores, np.zeros(context.size, np.bool_), self._models).evidence)
+        worth = self._shared(neural.reranked(parsed, scores, np.zeros(parsed.size, np.bool_), self._models).evidence)
         is_open = (fill | _likely(worth) | _likely(self._shared(self._lexical))) & ~picker.shown(kept)
         order = np.argsort(-worth * (1 + 0.01 * picker.matches.related.any(axis=0)), kind="stable")
-        order = order[(is_open & ~context.of_kind(Kind.CLOSE))[order]]
+        order = order[(is_open & ~parsed.of_kind(Kind.CLOSE))[order]]
         for chunk in self._is_short.nonzero()[0].tolist():
-            units = context.units_of(chunk)
-            context.needs |= {unit: list(units) for unit in units if len(units) > 1}
+            units = parsed.units_of(chunk)
+            parsed.needs |= {unit: list(units) for unit in units if len(units) > 1}
         draft = picker.pick(order, tokens) if len(order) else None
         return header + draft.text if draft and draft.excerpts else ""
 
     @cached_property
     def _is_short(self) -> Flags:
-        context = self._picker.context
-        return np.bincount(context.chunks, context.costs, len(context.passages)) <= _SHORT_TURN
+        parsed = self._picker.parsed
+        return np.bincount(parsed.chunks, parsed.costs, len(parsed.parsed_chunks)) <= _SHORT_TURN
 
     @cached_property
     def _opens_group(self) -> Flags:
         """A group is a short turn, a record, or any other unit."""
-        context = self._picker.context
-        opens: Flags = ~self._is_short[context.chunks] & (context.opens_section | ~context.of_kind(JSON))
-        opens[context.firsts[:-1]] = True
+        parsed = self._picker.parsed
+        opens: Flags = ~self._is_short[parsed.chunks] & (parsed.opens_section | ~parsed.of_kind(JSON))
+        opens[parsed.firsts[:-1]] = True
         return opens
 
     @cached_property
     def _lexical(self) -> Floats:
         """From the BM25 of each unit's group. The fusion network was fitted on documents, and does worse on turns."""
-        context, matches, groups = self._picker.context, self._picker.matches, self._opens_group.cumsum() - 1
+        parsed, matches, groups = self._picker.parsed, self._picker.matches, self._opens_group.cumsum() - 1
         terms, units = matches.related.nonzero()
-        lengths = np.bincount(groups[context.word_units], minlength=groups[-1] + 1).astype(np.float64) + 1
+        lengths = np.bincount(groups[parsed.word_units], minlength=groups[-1] + 1).astype(np.float64) + 1
         scores = bm25(groups[units], terms, lengths, [term.emphasis for term in matches.terms])
         worth: Floats = ((scores / (scores.max() or 1)) ** 2 + _UNMATCHED)[groups]
         return worth
@@ -119,7 +119,7 @@ class Search:
         """With a share of the neighbouring groups' worth, unless they are rows or records."""
         opens = self._opens_group
         own = np.maximum.reduceat(worth, opens.nonzero()[0])
-        is_text = ~self._picker.context.of_kind(JSON + Kind.ROW)[opens]
+        is_text = ~self._picker.parsed.of_kind(JSON + Kind.ROW)[opens]
         shared: Floats = (own + np.convolve(own * is_text, _NEIGHBOURS)[2:-2] * is_text)[opens.cumsum() - 1]
         return shared
 

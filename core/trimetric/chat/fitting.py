@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from trimetric.chat.assembler import Assembler
-from trimetric.chat.assembly import Assembly
+from trimetric.chat.assembler import Assembler, Assembly
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.costs import request_cost
 from trimetric.chat.messages import as_json, for_template
@@ -17,12 +16,9 @@ from trimetric.chat.templates import template_counter
 from trimetric.chat.turns import CLOSE, OPEN, Turn
 from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
-from trimetric.policy import POLICIES, under_headroom
-from trimetric.prices import ANTHROPIC, Prices
-from trimetric.result import ChatReport, Cost, Dropped, Verdict
-from trimetric.router.signals import Signals
-from trimetric.runtime.protocol import Scorer
-from trimetric.settings import Settings
+from trimetric.models.inference import Reranker
+from trimetric.result import ChatReport, Cost, Dropped, Signals, Verdict
+from trimetric.settings import ANTHROPIC, POLICIES, Prices, Settings, under_headroom
 
 _LEAST_HISTORY = 4000  # tokens; with no settings, history is left alone until its budget would be this large
 _SCORER_MARGIN = 0.95  # of what the cached history costs; the rest pays for compressing
@@ -55,7 +51,7 @@ def _identity(settings: Settings) -> Hashable:
     parts = ("tokenizer", "profile", "protect")  # these are compared as objects
     others = [value for name, value in settings if name not in ("max_tokens", "ratio", *parts)]
     # A reranker object may change between calls, so what it helped to choose is not found again.
-    owner = object() if isinstance(settings.reranker, Scorer) else None
+    owner = object() if isinstance(settings.reranker, Reranker) else None
     return settings.active_tokenizer, settings.active_profile, settings.protect, repr(others), owner
 
 

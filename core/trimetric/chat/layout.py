@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from trimetric.chat.conversation import Conversation, Exchange, Kept
 from trimetric.chat.turns import Part, Turn
-from trimetric.render import ELLIPSIS
+from trimetric.pipeline.render import ELLIPSIS
 
 
 @dataclass(frozen=True, slots=True)

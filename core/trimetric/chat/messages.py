@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trimetric.chat.turns import Call, Turn
-from trimetric.request import as_indexes
+from trimetric.pipeline.request import as_indexes
 
 Message = dict[str, Any]
 

@@ -9,18 +9,18 @@ import numpy as np
 from trimetric.cache import Cache
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.turns import Part
-from trimetric.context import Context
-from trimetric.guard.relax import prune_faithfully
-from trimetric.plan import Plan
-from trimetric.pruner.coarse import select, shed_to_fit
-from trimetric.pruner.ranking import Ranking, chunk_overheads
-from trimetric.pruner.selection import Selection
-from trimetric.render import Draft
-from trimetric.request import Request
-from trimetric.scorer.evidence import Scores
-from trimetric.scorer.matches import find_matches
+from trimetric.pipeline.guard.relax import prune_faithfully
+from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.pruner.coarse import select, shed_to_fit
+from trimetric.pipeline.pruner.ranking import Ranking, chunk_overheads
+from trimetric.pipeline.pruner.selection import Selection
+from trimetric.pipeline.render import Draft
+from trimetric.pipeline.request import Request
+from trimetric.pipeline.router.plan import Plan
+from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.pipeline.scorer.matches import find_matches
 from trimetric.settings import Settings
-from trimetric.source import Source
 from trimetric.text.words import Flags, Floats, Ints
 
 
@@ -41,41 +41,41 @@ class Picker:
         texts, labels = tuple(map(conversation.text, parts)), list(map(label, parts))
         frame = lambda index, text: labels[index] + text  # noqa: E731
         request = Request(texts, query, frame=frame, hints=tuple(map(hint, parts)))
-        self.context = Context(Source(request, settings.active_tokenizer, cache, settings.protect))
-        self.matches = find_matches(self.context)
+        self.parsed = ParsedRequest(MeasuredRequest(request, settings.active_tokenizer, cache, settings.protect))
+        self.matches = find_matches(self.parsed)
 
     def shown(self, kept: Mapping[Part, Kept | None]) -> Flags:
         """The units that the model sees already. `None` stands for a whole part."""
-        context = self.context
-        flags = np.array([part in kept and kept[part] is None for part in self.parts])[context.chunks]
+        parsed = self.parsed
+        flags = np.array([part in kept and kept[part] is None for part in self.parts])[parsed.chunks]
         for chunk, part in enumerate(self.parts):
             if partly := kept.get(part):
-                first, stop = context.firsts[chunk : chunk + 2]
+                first, stop = parsed.firsts[chunk : chunk + 2]
                 for start, end in partly.spans:
                     units = (
-                        bisect_left(context.starts, start, first, stop),
-                        bisect_right(context.ends, end, first, stop),
+                        bisect_left(parsed.starts, start, first, stop),
+                        bisect_right(parsed.ends, end, first, stop),
                     )
                     flags[slice(*units)] = True
         return flags
 
     @cached_property
     def overheads(self) -> list[int]:
-        return chunk_overheads(self.context)
+        return chunk_overheads(self.parsed)
 
     def scores(self, worth: Floats, has_question: bool = False) -> Scores:
         return Scores(worth / worth.sum(), self.matches, 0.0, has_question, is_blind=False)
 
     def pick(self, order: Ints, target: int) -> Draft:
         """Units in this order, `protect` matches first, as far as the target allows and the guard agrees."""
-        protected = self.context.protected[order]
+        protected = self.parsed.protected[order]
         order = np.concatenate((order[protected], order[~protected]))
-        ranking = Ranking(order, self.scores(np.ones(self.context.size)), self.overheads)
+        ranking = Ranking(order, self.scores(np.ones(self.parsed.size)), self.overheads)
         plan = Plan("lexical", "", target, target, requested=True)
-        draft, _, _ = prune_faithfully(self.context, ranking, plan, self._whole_units, protect_entities=False)
+        draft, _, _ = prune_faithfully(self.parsed, ranking, plan, self._whole_units, protect_entities=False)
         return draft or self._whole_units(ranking, target, False)
 
     def _whole_units(self, ranking: Ranking, target: int, _with_note: bool) -> Draft:
         """There is no exact size to land on, so no sentence is cut for one."""
-        selection = Selection(self.context, ranking.overheads, False, {})
+        selection = Selection(self.parsed, ranking.overheads, False, {})
         return shed_to_fit(selection, select(selection, ranking, target), target)

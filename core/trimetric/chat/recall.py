@@ -3,7 +3,7 @@
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.excerpts import Search
 from trimetric.chat.turns import Turn
-from trimetric.models import Models
+from trimetric.models.choice import Models
 from trimetric.settings import Settings
 
 DESCRIPTION = (

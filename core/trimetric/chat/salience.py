@@ -10,9 +10,9 @@ from trimetric.chat.conversation import Conversation
 from trimetric.chat.coverage import covering_order
 from trimetric.chat.identifiers import HALF_LIFE, find_identifiers
 from trimetric.chat.picking import Picker
-from trimetric.context import Context
-from trimetric.pruner.selection import Selection
-from trimetric.scorer.terms import TermSpace
+from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.pruner.selection import Selection
+from trimetric.pipeline.scorer.terms import TermSpace
 from trimetric.text.languages import has_qualifier
 from trimetric.text.words import Floats, Ints
 
@@ -40,35 +40,35 @@ def by_salience(
     conversation: Conversation, picker: Picker, step: int, words: set[str], identifiers: dict[str, float], tokens: int
 ) -> Ints:
     """The picker's units, which all come before the exchange `step`, by their worth for each token."""
-    context, exchanges = picker.context, conversation.exchanges
+    parsed, exchanges = picker.parsed, conversation.exchanges
     ages = conversation.ages(step)
     # Marked context is data, whoever sent it.
     roles = [
         "tool" if part in exchanges[step - ages[part.turn]].bulk else conversation.turns[part.turn].role
         for part in picker.parts
     ]
-    age = np.array([ages[part.turn] for part in picker.parts])[context.chunks]
+    age = np.array([ages[part.turn] for part in picker.parts])[parsed.chunks]
     fading = 0.5 ** (age / HALF_LIFE)
-    is_result = np.array([role == "tool" for role in roles])[context.chunks]
+    is_result = np.array([role == "tool" for role in roles])[parsed.chunks]
 
-    space, matches = TermSpace(context), picker.matches
-    details = space.total(space.rarity**2) * np.array([_SPEAKERS[role] for role in roles])[context.chunks]
+    space, matches = TermSpace(parsed), picker.matches
+    details = space.total(space.rarity**2) * np.array([_SPEAKERS[role] for role in roles])[parsed.chunks]
     worth = (_DETAIL_WORTH * details + _TOPIC_WORTH * (matches.weights @ (matches.counts > 0))) * (0.3 + fading)
     worth += _LATEST_WORTH * 0.4 ** (age - 1) * ~is_result
-    worth += _standing(context, roles) * (0.6 + 0.4 * fading)
-    in_calls = [{name for name, _ in find_identifiers(label, words)} for label in context.labels]
-    selection = Selection(context, picker.overheads, False, {})
-    return covering_order(selection, worth, _unit_names(context, words), in_calls, identifiers, _SPARE * tokens)
+    worth += _standing(parsed, roles) * (0.6 + 0.4 * fading)
+    in_calls = [{name for name, _ in find_identifiers(label, words)} for label in parsed.labels]
+    selection = Selection(parsed, picker.overheads, False, {})
+    return covering_order(selection, worth, _unit_names(parsed, words), in_calls, identifiers, _SPARE * tokens)
 
 
-def _standing(context: Context, roles: list[str]) -> Floats:
+def _standing(parsed: ParsedRequest, roles: list[str]) -> Floats:
     """The opening request, what the user asks for or rules out, and what was settled."""
-    demands, decisions = map(context.source.cache.memo, (_demands, _decides))
-    worth = np.zeros(context.size)
+    demands, decisions = map(parsed.measured.cache.memo, (_demands, _decides))
+    worth = np.zeros(parsed.size)
     opening = next((chunk for chunk, role in enumerate(roles) if role == "user"), None)
     for chunk, role in enumerate(roles):
-        for unit in context.units_of(chunk) if role != "tool" else ():
-            text = context.text(unit)
+        for unit in parsed.units_of(chunk) if role != "tool" else ():
+            text = parsed.text(unit)
             asked = min((chunk == opening) + demands[text], 2.5) / 2 if role == "user" else 0
             worth[unit] = _CONSTRAINT_WORTH * asked + _DECISION_WORTH * decisions[text]
     return worth
@@ -82,10 +82,10 @@ def _decides(text: str) -> int:
     return bool(_DECISION.search(text.lower()))
 
 
-def _unit_names(context: Context, words: set[str]) -> dict[int, set[str]]:
+def _unit_names(parsed: ParsedRequest, words: set[str]) -> dict[int, set[str]]:
     names = defaultdict(set)
-    for chunk, text in enumerate(context.request.chunks):
-        first, stop = context.firsts[chunk : chunk + 2]
+    for chunk, text in enumerate(parsed.request.chunks):
+        first, stop = parsed.firsts[chunk : chunk + 2]
         for name, offset in find_identifiers(text, words):
-            names[bisect_right(context.starts, offset, first + 1, stop) - 1].add(name)
+            names[bisect_right(parsed.starts, offset, first + 1, stop) - 1].add(name)
     return names

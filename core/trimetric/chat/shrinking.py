@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.turns import Part
 from trimetric.pipeline import compress
-from trimetric.render import ELLIPSIS
-from trimetric.request import Request
+from trimetric.pipeline.render import ELLIPSIS
+from trimetric.pipeline.request import Request
 from trimetric.result import Report
 from trimetric.settings import Settings
 

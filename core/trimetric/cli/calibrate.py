@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 
 from trimetric.cli import options
-from trimetric.errors import missing_extra, require_extra
+from trimetric.errors import has_neural_extra, missing_extra, require_extra
 from trimetric.evaluation.examples import read_examples
-from trimetric.runtime.loading import has_neural_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not has_neural_extra():
         raise missing_extra("neural")
     require_extra("eval", "matplotlib", "scipy", "sklearn", "tqdm")
-    from trimetric.calibration.run import MIN_DOCUMENTS, calibrate, sweep_memory
+    from trimetric.evaluation.calibration.run import MIN_DOCUMENTS, calibrate, sweep_memory
 
     if arguments.documents < MIN_DOCUMENTS:
         raise ValueError(f"--documents must be at least {MIN_DOCUMENTS}")

@@ -6,12 +6,12 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from trimetric import display
 from trimetric.cli import options
 from trimetric.cli.explain import explain
 from trimetric.cli.terminal import write_bytes, write_text
-from trimetric.display import html
-from trimetric.display.marking import facts, marked_chunks
-from trimetric.request import MAX_BYTES
+from trimetric.pipeline.request import MAX_BYTES
+from trimetric.result import facts, marked_chunks
 
 STDIN = "-"
 
@@ -37,8 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         room -= len(chunks[-1])
     result = compressor.compress(chunks, arguments.query)
     if arguments.html:
-        body = html.explanation(facts(result.report, result.query), marked_chunks(result, names), fold=False)
-        arguments.html.write_text(html.page("Trimetric", body), encoding="utf-8")
+        body = display.explanation(facts(result.report, result.query), marked_chunks(result, names), fold=False)
+        arguments.html.write_text(display.page("Trimetric", body), encoding="utf-8")
     if arguments.explain:
         write_bytes(explain(facts(result.report, result.query), marked_chunks(result, names)))
         return

@@ -4,10 +4,10 @@ import argparse
 from importlib.util import find_spec
 
 from trimetric.compressor import Compressor
+from trimetric.engines import gpu
 from trimetric.engines.interface import PAPER_UTILIZATION
-from trimetric.machine import gpu
-from trimetric.machine.memory import ENCODER_GB, GB, PAPER_WEIGHTS_GB, max_utilization, min_utilization
-from trimetric.runtime.loading import has_neural_extra
+from trimetric.engines.memory import ENCODER_GB, GB, PAPER_WEIGHTS_GB, max_utilization, min_utilization
+from trimetric.errors import has_neural_extra
 
 _EXTRAS = {
     "langchain": "langchain_core",

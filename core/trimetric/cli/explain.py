@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping
 
 from trimetric.cli.terminal import printable
-from trimetric.display.marking import Marked
+from trimetric.display import Marked
 
 _BOLD, _FAINT, _GREEN, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[1;32m", "\x1b[0m"
 

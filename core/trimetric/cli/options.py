@@ -9,9 +9,9 @@ from typing import Any, get_args
 from trimetric.compressor import Compressor
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import BackendName
-from trimetric.policy import ContentType
-from trimetric.router.algorithm import Route
-from trimetric.router.profiles import ProfileName
+from trimetric.models.profiles import ProfileName
+from trimetric.result import Route
+from trimetric.settings import ContentType
 
 ENGINE_OPTIONS = ("backend", "base_url", "api_key", "window", "gpu_memory_utilization", "options")
 

@@ -1,1 +1,1 @@
-"""The reader: one local engine per process, or a server, behind one small interface."""
+"""The LLM and the GPU. A process has one local engine, and any number of servers."""

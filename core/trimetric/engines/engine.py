@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, validate_call
 
-from trimetric.engines import loop
+from trimetric.engines import gpu, loop
 from trimetric.engines.interface import (
     PAPER_UTILIZATION,
     BackendName,
@@ -29,7 +29,6 @@ from trimetric.engines.server import ServerGenerator, ServerModel
 from trimetric.engines.transformers_generator import TransformersGenerator
 from trimetric.engines.vllm_generator import VllmGenerator
 from trimetric.errors import BudgetError, EngineError, require_extra
-from trimetric.machine import gpu
 
 _EXTRAS = {"vllm": "vllm", "transformers": "neural", "openai": "openai"}
 _CLOSED = "the engine was closed"

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from trimetric.engines import gpu
 from trimetric.engines.interface import Delta, Messages, Sampling
 from trimetric.engines.local_model import LocalModel
-from trimetric.machine import gpu
 
 
 class TransformersGenerator:

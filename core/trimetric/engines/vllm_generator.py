@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from trimetric.engines import gpu
+from trimetric.engines.hub import source_folder
 from trimetric.engines.interface import Delta, Messages, Sampling
 from trimetric.engines.local_model import LocalModel
-from trimetric.machine import gpu
-from trimetric.machine.memory import GB, check_utilization
-from trimetric.machine.store import source_folder
+from trimetric.engines.memory import GB, check_utilization
 
 # Left alone, vLLM reports usage and listens on the outward interface.
 _PRIVATE = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}

@@ -1,6 +1,6 @@
 """The systems that are compared."""
 
-from trimetric.router.algorithm import Route
+from trimetric.result import Route
 
 OURS = "trimetric"
 PIPELINES: tuple[Route, ...] = ("raw", "neural", "lexical")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from trimetric.evaluation.metrics import essence, holds_evidence
-from trimetric.request import MAX_BYTES
+from trimetric.pipeline.request import MAX_BYTES
 from trimetric.text.tokens import SEPARATOR
 
 _CONTEXT = ("context", "contexts", "documents")

@@ -2,18 +2,16 @@
 
 import io
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from trimetric.display import html
-from trimetric.display.marking import Marked
+from trimetric import display
+from trimetric.display import Marked
 from trimetric.evaluation.arms import ARMS, OURS
+from trimetric.evaluation.records import Loss, Measurements
 from trimetric.evaluation.tables import QUALITY, Table, findings, tables
-
-if TYPE_CHECKING:
-    from trimetric.evaluation.results import Evaluation, Loss
 
 _INK = "#010101"  # stands for the page's text colour, whichever theme is on
 _GREEN = "#2ea043"
@@ -27,33 +25,34 @@ _MARKS = {
 }
 
 
-def render_fragment(evaluation: "Evaluation") -> str:
-    parts = [html.definitions(findings(evaluation)), _plot(evaluation), *map(_table, tables(evaluation))]
+def render_fragment(evaluation: Measurements) -> str:
+    parts = [display.definitions(findings(evaluation)), _plot(evaluation), *map(_table, tables(evaluation))]
     if evaluation.losses:
         parts += ["<h3>Where Trimetric lost most against the whole text</h3>", *map(_loss, evaluation.losses)]
-    return html.fragment("".join(parts))
+    return display.fragment("".join(parts))
 
 
-def render_page(evaluation: "Evaluation") -> str:
+def render_page(evaluation: Measurements) -> str:
     title = "Trimetric evaluation"
-    return html.page(title, f'<h1 style="font-family: system-ui, sans-serif">{title}</h1>{render_fragment(evaluation)}')
-
-
-def _table(table: Table) -> str:
-    lines = [("th", table.header), *(("td", row) for row in table.rows)]
-    rows = ("".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
-    return (
-        f'<h3>{html.escape(table.title)}</h3><div class="wide"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+    return display.page(
+        title, f'<h1 style="font-family: system-ui, sans-serif">{title}</h1>{render_fragment(evaluation)}'
     )
 
 
-def _loss(loss: "Loss") -> str:
+def _table(table: Table) -> str:
+    title = display.escape(table.title)
+    lines = [("th", table.header), *(("td", row) for row in table.rows)]
+    rows = ("".join(f"<{tag}>{display.escape(cell)}</{tag}>" for cell in cells) for tag, cells in lines)
+    return f'<h3>{title}</h3><div class="wide"><table><tr>{"</tr><tr>".join(rows)}</tr></table></div>'
+
+
+def _loss(loss: Loss) -> str:
     marked = (Marked(f"chunk {index}", *pair) for index, pair in enumerate(zip(loss.chunks, loss.spans, strict=True)))
-    body = html.explanation({"row": loss.id, "answer": " | ".join(loss.answers)}, marked, fold=False)
-    return f"<details><summary>{html.escape(loss.question or loss.id)}</summary>{body}</details>"
+    body = display.explanation({"row": loss.id, "answer": " | ".join(loss.answers)}, marked, fold=False)
+    return f"<details><summary>{display.escape(loss.question or loss.id)}</summary>{body}</details>"
 
 
-def _plot(evaluation: "Evaluation") -> str:
+def _plot(evaluation: Measurements) -> str:
     points = {
         arm: (100 - each.tokens_saved, quality)
         for arm, each in evaluation.arms.items()

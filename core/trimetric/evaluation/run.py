@@ -10,16 +10,17 @@ from tqdm.auto import tqdm
 
 from trimetric.compressor import Compressor
 from trimetric.engines.engine import Engine
+from trimetric.errors import has_neural_extra
 from trimetric.evaluation import statistics
 from trimetric.evaluation.arms import ARMS, OURS
 from trimetric.evaluation.examples import Example, read_examples
 from trimetric.evaluation.journal import Journal
 from trimetric.evaluation.reader import Reader
-from trimetric.evaluation.results import Band, Evaluation, Loss, Row
+from trimetric.evaluation.records import Band, Loss, Row
+from trimetric.evaluation.results import Evaluation
 from trimetric.evaluation.trials import Trials
-from trimetric.prices import Prices
-from trimetric.router.profiles import PAPER
-from trimetric.runtime.loading import has_neural_extra
+from trimetric.models.profiles import PAPER
+from trimetric.settings import Prices
 
 File = str | PathLike[str]
 

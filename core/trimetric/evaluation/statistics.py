@@ -8,8 +8,8 @@ import numpy as np
 from scipy import stats
 
 from trimetric.evaluation.arms import ARMS, OURS, TOLERANCE, sweep_arm
-from trimetric.evaluation.results import Comparison, Estimate, Row, Summary, Trial
-from trimetric.prices import Prices
+from trimetric.evaluation.records import Comparison, Estimate, Row, Summary, Trial
+from trimetric.settings import Prices
 
 RESAMPLES = 10_000
 _BATCH = 500  # resamples at a time, which bounds the memory

@@ -1,12 +1,10 @@
 """An evaluation's findings as sentences and tables, for any medium."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from trimetric.evaluation.arms import ARMS, OURS, TOLERANCE
-
-if TYPE_CHECKING:
-    from trimetric.evaluation.results import Estimate, Evaluation, Summary
+from trimetric.evaluation.records import Estimate, Measurements, Summary
 
 QUALITY = {"f1": "Combined F1", "evidence": "evidence kept, %"}
 
@@ -17,7 +15,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def findings(evaluation: "Evaluation") -> dict[str, str]:
+def findings(evaluation: Measurements) -> dict[str, str]:
     setup, reader = evaluation.setup, evaluation.setup["reader"]
     lines = {
         "data": f"{', '.join(setup['data'])}: {len(evaluation.rows):,} rows",
@@ -38,7 +36,7 @@ def findings(evaluation: "Evaluation") -> dict[str, str]:
     return lines
 
 
-def tables(evaluation: "Evaluation") -> Iterator[Table]:
+def tables(evaluation: Measurements) -> Iterator[Table]:
     main = {ARMS[arm]: summary for arm, summary in evaluation.arms.items() if arm in ARMS}
     yield _summaries("Systems, with 95% intervals", main)
     if evaluation.comparisons:
@@ -59,7 +57,7 @@ def tables(evaluation: "Evaluation") -> Iterator[Table]:
         yield _summaries(f"The {band} band: {count} of the rows", {ARMS[arm]: summary for arm, summary in arms.items()})
 
 
-def as_text(evaluation: "Evaluation") -> str:
+def as_text(evaluation: Measurements) -> str:
     """In Markdown, aligned so that it reads in a terminal too."""
     blocks = ["\n".join(f"{name}: {line}" for name, line in findings(evaluation).items())]
     for table in tables(evaluation):
@@ -69,7 +67,7 @@ def as_text(evaluation: "Evaluation") -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _summaries(title: str, summaries: Mapping[str, "Summary"]) -> Table:
+def _summaries(title: str, summaries: Mapping[str, Summary]) -> Table:
     rows = [
         {
             "": name,
@@ -90,6 +88,6 @@ def _summaries(title: str, summaries: Mapping[str, "Summary"]) -> Table:
     return Table(title, header, [[row[column] for column in header] for row in rows])
 
 
-def _interval(estimate: "Estimate | None", style: str = ".1f") -> str:
+def _interval(estimate: Estimate | None, style: str = ".1f") -> str:
     joint = " to " if "+" in style else "–"
     return f"{estimate.mean:{style}} ({estimate.low:{style}}{joint}{estimate.high:{style}})" if estimate else ""

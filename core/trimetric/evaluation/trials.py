@@ -15,13 +15,13 @@ from trimetric.evaluation.examples import Example
 from trimetric.evaluation.journal import Journal
 from trimetric.evaluation.metrics import best_f1, holds_evidence
 from trimetric.evaluation.reader import Reader
-from trimetric.evaluation.results import Band, Row, Trial
+from trimetric.evaluation.records import Band, Row, Trial
 from trimetric.evaluation.timing import timed
-from trimetric.request import make_request
-from trimetric.router.algorithm import Route, dispatch
-from trimetric.router.profiles import PAPER
-from trimetric.router.signals import Signals
-from trimetric.source import Source
+from trimetric.models.profiles import PAPER
+from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.algorithm import choose_route
+from trimetric.result import Route, Signals
 from trimetric.text import cl100k
 from trimetric.text.tokens import SEPARATOR, load_tokenizer
 
@@ -49,8 +49,8 @@ class Trials:
 
     def row(self, example: Example) -> Row:
         chunks = _chunks(example)
-        source = Source(make_request(chunks, example.question), load_tokenizer(cl100k.NAME), Cache())
-        routes = {arm: dispatch(source.signals, _ROUTERS[arm])[0] for arm in self.arms if arm in _ROUTERS}
+        source = MeasuredRequest(make_request(chunks, example.question), load_tokenizer(cl100k.NAME), Cache())
+        routes = {arm: choose_route(source.signals, _ROUTERS[arm])[0] for arm in self.arms if arm in _ROUTERS}
         routes |= {route: route for route in PIPELINES if route in self.arms}
         pipelines = {
             route: self._paper_trial(example, chunks, route) for route in PIPELINES if route in routes.values()

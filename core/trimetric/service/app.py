@@ -11,12 +11,11 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from trimetric import dispatch
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import edited, plain, read_messages
-from trimetric.compressor import Compressor
+from trimetric.compressor import Compressor, run_chunks, run_messages
 from trimetric.errors import BudgetError
-from trimetric.pool.protocol import (
+from trimetric.remote.protocol import (
     BatchBody,
     CompressBody,
     Compressed,
@@ -55,7 +54,7 @@ class Worker:
     def messages(self, body: MessagesBody) -> dict[str, Any]:
         turns = read_messages(body.messages, body.pinned)
         job = Job(**{name: getattr(body, name) for name in Job.__dataclass_fields__})
-        assembly, report = dispatch.fit(self._configured(body.settings), turns, job)
+        assembly, report = run_messages(self._configured(body.settings), turns, job)
         self._metrics.record(report)
         return {
             "messages": assembly.apply(turns, body.messages, edited, plain),
@@ -64,7 +63,7 @@ class Worker:
         }
 
     def _compressed(self, compressor: Compressor, task: Task) -> dict[str, Any]:
-        result = dispatch.compress(compressor, task.request())
+        result = run_chunks(compressor, task.request())
         self._metrics.record(result.report)
         return {"text": result.text, "chunks": result.chunks, "report": result.report}
 

@@ -1,1 +1,1 @@
-"""Counting tokens, and cutting text into words and units with offsets."""
+"""Tokens, words, languages and spans."""

@@ -1,1 +1,0 @@
-"""Shows what was kept and what was dropped."""

@@ -1,1 +1,0 @@
-"""What this machine has: its GPU, the memory there, and model files."""

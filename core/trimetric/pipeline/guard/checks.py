@@ -1,0 +1,110 @@
+"""What can be wrong with an output. The checks read only its text and spans, and trust nothing about the pruner."""
+
+import json
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.render import Draft, Excerpt
+from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.text.cuts import Scopes, segments
+from trimetric.text.languages import has_qualifier
+from trimetric.text.protected import Span
+from trimetric.text.units import NO_UNIT, PROSE, Kind
+from trimetric.text.words import Flags, Floats
+
+_MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
+_CUT_WORTH = 0.1  # the answer may well be in the part that went
+_THINNED_WORTH = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    damage: dict[str, set[int]]  # a failed check → the units that fail it
+    covers_terms: bool
+    evidence: float
+
+
+def inspect(parsed: ParsedRequest, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
+    damage: dict[str, set[int]] = {}
+    kept = np.zeros(parsed.size)
+    for excerpt in draft.excerpts:
+        for check, units in _damage(parsed, excerpt, kept):
+            damage.setdefault(check, set()).update(units)
+    evidence = float((scores.evidence * kept).sum())
+    return Findings(damage, _covers_terms(scores, kept > 0, protect_entities), evidence)
+
+
+def _damage(parsed: ParsedRequest, excerpt: Excerpt, kept: Floats) -> list[tuple[str, range | list[int]]]:
+    """Also records in `kept` how much of each unit's evidence the excerpt holds."""
+    source, units = parsed.request.chunks[excerpt.index], parsed.units_of(excerpt.index)
+    if not _is_verbatim(source, excerpt):
+        return [("verbatim", units)]
+    if excerpt.spans == [(0, len(source))]:
+        kept[units.start : units.stop] = 1
+        return []
+    held: set[int] = set()
+    parts: dict[int, list[Span]] = {}
+    for start, end in excerpt.spans:
+        first = bisect_right(parsed.ends, start, units.start, units.stop)
+        stop = bisect_left(parsed.starts, end, units.start, units.stop)
+        kept[first:stop] = 1
+        held.update(range(first, stop))
+        for unit in {first, stop - 1} if first < stop else ():
+            unit_start, unit_end = parsed.starts[unit], parsed.ends[unit]
+            if start > unit_start or end < unit_end:
+                parts.setdefault(unit, []).append((max(start - unit_start, 0), min(end, unit_end) - unit_start))
+    for unit, spans in parts.items():
+        kept[unit] = _THINNED_WORTH if len(spans) > 1 else _CUT_WORTH
+
+    damage: list[tuple[str, range | list[int]]] = [
+        (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(parsed, unit, spans))
+    ]
+    for unit in held:
+        if unit in parsed.needs and not held.issuperset(parsed.needs[unit]):
+            damage.append(("meaning" if parsed.kinds[unit] in PROSE + Kind.ITEM else "structure", [unit]))
+    for heading in set(parsed.headings[sorted(held)].tolist()) - held - {NO_UNIT}:
+        if has_qualifier(parsed.text(heading)):
+            damage.append(("meaning", [unit for unit in held if parsed.headings[unit] == heading]))
+    if source.lstrip().startswith(("{", "[")) and not _is_json(excerpt.text) and _is_json(source):
+        damage.append(("structure", units))
+    return damage
+
+
+def _is_verbatim(source: str, excerpt: Excerpt) -> bool:
+    read = written = 0
+    for start, end in excerpt.spans:
+        written = excerpt.text.find(source[start:end], written)
+        if written < 0 or not read <= start <= end <= len(source):
+            return False
+        read, written = end, written + end - start
+    return True
+
+
+def _failed_by_cut(parsed: ParsedRequest, unit: int, spans: list[Span]) -> str | None:
+    if parsed.kinds[unit] not in PROSE + Kind.ITEM:
+        return "structure"
+    text = parsed.text(unit)
+    starts, ends = map(set, zip(*segments(text, parsed.protect, keep_names=False), strict=True))
+    if not all((start in starts or not start) and end in ends for start, end in spans):
+        return "spans"
+    return None if Scopes(text).allow(*spans) else "meaning"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _covers_terms(scores: Scores, kept: Flags, protect_entities: bool) -> bool:
+    matches = scores.matches
+    if not (scores.has_question and matches.terms):
+        return True
+    covered = np.logical_or.reduce(matches.related & kept, axis=1)
+    lost_entity = any(term.is_entity and not is_in for term, is_in in zip(matches.terms, covered, strict=True))
+    return bool(matches.weights[covered].sum() >= _MIN_TERM_COVERAGE) and not (protect_entities and lost_entity)

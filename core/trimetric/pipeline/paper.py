@@ -1,0 +1,142 @@
+"""The system of arXiv 2609.17564 as published, on `llmlingua` and `rank_bm25`. It is the baseline, not a default."""
+
+import os
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sentencex
+import tiktoken.registry
+from rank_bm25 import BM25Okapi
+
+from trimetric.engines.gpu import has_gpu
+from trimetric.errors import BudgetError
+from trimetric.models.choice import Models
+from trimetric.models.loading import load_once
+from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.outcome import Outcome, pruned, unchanged
+from trimetric.pipeline.render import Draft, Excerpt
+from trimetric.pipeline.router.plan import Plan, first_route
+from trimetric.result import Verdict
+from trimetric.text import cl100k
+from trimetric.text.tokens import SEPARATOR, without_surrogates
+
+RATE = 0.5
+WALL = 4096  # tokens
+
+_llmlingua_lock = threading.Lock()
+
+
+def run_paper(measured: MeasuredRequest, models: Models) -> Outcome:
+    settings, request = models.settings, measured.request
+    route, reason = first_route(settings, models.profile, measured)
+    ceiling = min(
+        settings.max_tokens or measured.tokens, WALL if route == "lexical" else measured.tokens, measured.tokens
+    )
+    ceiling = max(ceiling, min(measured.pinned_tokens, settings.max_tokens or measured.tokens))
+    if measured.pinned_tokens > ceiling:
+        raise BudgetError(measured.pinned_tokens, ceiling)
+    plan = Plan(route, reason, ceiling, ceiling, requested=True)
+    if route != "neural" and ceiling == measured.tokens:
+        return unchanged(measured, plan)
+
+    free = {index: text for index, text in enumerate(request.chunks) if index not in request.pinned and text.strip()}
+    if route == "lexical":
+        texts = _best_sentences(measured, free, ceiling - measured.pinned_tokens)
+    elif route == "neural":
+        rate = settings.ratio if isinstance(settings.ratio, float) else RATE
+        texts = dict(zip(free, llmlingua_texts(list(free.values()), rate, models.name("encoder") or ""), strict=True))
+    else:
+        texts = free
+    shares = [1 / len(request.chunks) for _ in request.chunks]
+    return pruned(measured, plan, Verdict(), _truncated(measured, texts, ceiling), shares, {})
+
+
+def llmlingua_texts(texts: list[str], rate: float, encoder: str) -> list[str]:
+    compressor = load_llmlingua(encoder)
+    # llmlingua counts with tiktoken, which refuses text that spells a special token.
+    safe = [without_surrogates(text).replace("<|", "< |") for text in texts]
+    with _llmlingua_lock:
+        return compressor.compress_prompt_llmlingua2(safe, rate=rate)["compressed_prompt_list"] if texts else []
+
+
+def load_llmlingua(encoder: str) -> Any:
+    return load_once("llmlingua encoder", encoder, "any", partial(_build_llmlingua, encoder))
+
+
+def _build_llmlingua(encoder: str) -> Any:
+    from llmlingua import PromptCompressor
+
+    # It asks tiktoken for this vocabulary by name, which would download what a package already provides.
+    tiktoken.registry.ENCODINGS.setdefault(cl100k.NAME, cl100k.reference())
+    with _seeds_preserved():
+        device = "cuda" if has_gpu() else "cpu"
+        return PromptCompressor(encoder, device, {"trust_remote_code": False}, use_llmlingua2=True)
+
+
+@contextmanager
+def _seeds_preserved() -> Iterator[None]:
+    """llmlingua's constructor reseeds every generator in the process and changes cuDNN's flags."""
+    import torch
+
+    cudnn = torch.backends.cudnn
+    python_state, numpy_state, hash_seed = random.getstate(), np.random.get_state(), os.environ.get("PYTHONHASHSEED")
+    flags = cudnn.deterministic, cudnn.benchmark
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        cudnn.deterministic, cudnn.benchmark = flags
+        os.environ.pop("PYTHONHASHSEED", None)
+        if hash_seed is not None:
+            os.environ["PYTHONHASHSEED"] = hash_seed
+
+
+def _best_sentences(measured: MeasuredRequest, texts: dict[int, str], room: int) -> dict[int, str]:
+    """BM25's best sentences until the room is spent, in source order."""
+    sentences = [
+        (index, sentence.strip())
+        for index, text in texts.items()
+        for sentence in sentencex.segment("en", without_surrogates(text))
+        if sentence.strip()
+    ]
+    if not sentences:
+        return {}
+    index = BM25Okapi([sentence.lower().split() for _, sentence in sentences])
+    order = np.argsort(-index.get_scores(measured.request.query.lower().split()), kind="stable")
+    spent = np.cumsum([measured.count(" " + sentences[position][1]) for position in order])
+    kept: dict[int, list[str]] = {}
+    for position in sorted(order[: max(spent.searchsorted(room, "right"), 1)]):
+        kept.setdefault(sentences[position][0], []).append(sentences[position][1])
+    return {chunk: " ".join(parts) for chunk, parts in kept.items()}
+
+
+def _truncated(measured: MeasuredRequest, texts: dict[int, str], ceiling: int) -> Draft:
+    """The longest head that fits beside the pinned chunks. The text may be rewritten, so it has no spans."""
+    request = measured.request
+
+    def head(characters: int) -> Draft:
+        kept = {index: request.chunks[index] for index in request.pinned}
+        for index, text in texts.items():
+            if characters > 0 and text:
+                kept[index] = text[:characters]
+            characters -= len(text)
+        shown = [request.shown(index, kept[index]) for index in sorted(kept)]
+        return Draft(
+            [Excerpt(index, kept[index], []) for index in sorted(kept)],
+            SEPARATOR.join(shown),
+            measured.count.joined(shown),
+        )
+
+    fits, too_long = 0, sum(map(len, texts.values())) + 1
+    middle = too_long - 1
+    while too_long - fits > 1:
+        fits, too_long = (middle, too_long) if head(middle).tokens <= ceiling else (fits, middle)
+        middle = (fits + too_long) // 2
+    return head(fits)

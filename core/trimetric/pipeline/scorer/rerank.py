@@ -1,0 +1,89 @@
+"""A second opinion from a cross-encoder on the likeliest passages, fused with the lexical estimate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trimetric.models.inference import MAX_TOKENS, Reranker
+from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.text.units import NO_UNIT, PROSE, Kind
+from trimetric.text.words import Flags, Floats
+
+_PASSAGE_TOKENS = 30  # a passage takes sentences of one paragraph until it has this many
+_UNREAD_PERCENTILE = 25  # the opinion assumed of passages that the shortlist left out
+MAX_QUERY = 400  # characters, so that a pair has room for its passage
+_PAIR_OVERHEAD = 12  # tokens: the heading, the special ones, and the fixed cost of a call
+
+
+@dataclass(frozen=True, slots=True)
+class Fusion:
+    """New odds = lexical odds ^ `lexical` × e ^ (`spread` × the opinion, scaled from 0 to 1)."""
+
+    lexical: float
+    spread: float
+
+
+# Tuned on rows left out of the lexical fit. A small reranker is a weak second voice, and loses second hops.
+LIGHT = Fusion(lexical=0.9, spread=2.0)
+TRUSTED = Fusion(lexical=0.6, spread=5.6)
+
+
+def rerank(
+    parsed: ParsedRequest, scores: Scores, redundant: Flags, scorer: Reranker, tokens: int, fusion: Fusion
+) -> Scores:
+    """Moves evidence between prose units. The less of the query the text has, the more the scorer counts."""
+    readable = parsed.of_kind(PROSE + Kind.ITEM) & ~redundant
+    opinions = _opinions(parsed, scores.evidence, readable, scorer, tokens)
+    read = opinions[~np.isnan(opinions)]
+    if not len(read) or read.min() == read.max():
+        return scores
+    opinions = np.nan_to_num(opinions[readable], nan=float(np.percentile(read, _UNREAD_PERCENTILE)))
+    lexical = fusion.lexical + (TRUSTED.lexical - fusion.lexical) * scores.breadth
+    spread = fusion.spread + (TRUSTED.spread - fusion.spread) * scores.breadth
+    evidence = scores.evidence.copy()
+    odds = evidence[readable] ** lexical * np.exp(spread * (opinions - read.max()) / np.ptp(read))
+    evidence[readable] = odds * (evidence[readable].sum() / odds.sum())
+    return replace(scores, evidence=evidence)
+
+
+def _opinions(parsed: ParsedRequest, evidence: Floats, readable: Flags, scorer: Reranker, tokens: int) -> Floats:
+    """The score of each unit's passage, for the passages that fit in this many tokens of reading; NaN elsewhere."""
+    passages = _passages(parsed, readable.tolist())
+    gathered = np.concatenate(([0], evidence.cumsum()))
+    passages.sort(key=lambda units: gathered[units.start] - gathered[units.stop])
+    query, shortlist = parsed.request.query[-MAX_QUERY:], []
+    overhead = parsed.count(query) + _PAIR_OVERHEAD
+    for units in passages:
+        tokens -= min(sum(parsed.costs[units.start : units.stop]) + overhead, MAX_TOKENS)
+        if tokens < 0:
+            break
+        shortlist.append(units)
+    result = np.full(parsed.size, np.nan)
+    if len(shortlist) > 1:
+        scores = np.fromiter(scorer.predict([(query, _text(parsed, units)) for units in shortlist]), np.float64)
+        if len(scores) != len(shortlist) or not np.isfinite(scores).all():
+            raise ValueError(f"reranker.predict must return a finite score for each of the {len(shortlist)} pairs")
+        for units, score in zip(shortlist, scores, strict=True):
+            result[units.start : units.stop] = score
+    return result
+
+
+def _passages(parsed: ParsedRequest, readable: list[bool]) -> list[range]:
+    """Runs of prose. Rows, records and code are looked up by their values, which rerankers were not trained on."""
+    opens = parsed.opens_paragraph.tolist()
+    passages, start, size = [], 0, 0
+    for unit in range(parsed.size + 1):
+        after_heading = unit > 0 and parsed.kinds[unit - 1] == Kind.HEADING
+        if unit == parsed.size or not readable[unit] or size >= _PASSAGE_TOKENS or (opens[unit] and not after_heading):
+            if start < unit:
+                passages.append(range(start, unit))
+            start, size = unit, 0
+        if unit < parsed.size:
+            start, size = (start, size + parsed.costs[unit]) if readable[unit] else (unit + 1, 0)
+    return passages
+
+
+def _text(parsed: ParsedRequest, units: range) -> str:
+    heading = int(parsed.headings[units.start])
+    return " ".join(map(parsed.text, units if heading == NO_UNIT else [heading, *units]))

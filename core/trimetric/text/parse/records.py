@@ -1,0 +1,91 @@
+"""JSON, JSON Lines and Python reprs as units, tied so that any allowed choice of them is still well formed."""
+
+import re
+from itertools import pairwise
+
+from trimetric.text.parse.brackets import SMALL, STRING, Container
+from trimetric.text.parse.sentences import add_sentences
+from trimetric.text.units import NO_UNIT, Kind, Units
+
+# At a line's start, or after a short label such as "Result: ".
+OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
+    \{\s*+(?:["']|\d+:|$) | \[\s*+(?:["'{\[(]|$|[\w.+-]++\s*+(?:,|\]$|$)|[\w.]{1,60}\()
+))"""
+
+_MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
+_MAX_IDENTIFIERS = 3
+_KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
+_STRING = re.compile(STRING)
+_IDENTIFIER = re.compile(
+    r"(?:\b|_)(?i:id|uuid|key|sku|name|title|number|code|slug|email|username|url)\W?$|[a-z](?:Id|ID|Name|Number)\W?$"
+)
+_ESCAPE = re.compile(r"\\.")
+
+
+def add_value(units: Units, text: str, root: Container, kind: str, whole_chunk: bool) -> None:
+    size = root.end - root.start
+    units.open_section()
+    if size <= SMALL and not whole_chunk:
+        units.add(root.start, root.end, kind)
+    else:
+        _add_container(units, text, root.start, root, kind, in_record=kind == Kind.RECORD and size <= _MAX_RECORD)
+    units.open_section()
+
+
+def _add_container(units: Units, text: str, start: int, container: Container, kind: str, in_record: bool) -> None:
+    outer_heading = units.heading
+    opener = units.heading = units.add(start, container.start + 1, kind)
+    nested = {child.end: child for child in container.large}
+    fields: list[tuple[int, str]] = []
+    for left, right in pairwise([container.start, *container.commas, container.end - 1]):
+        padded = text[left + 1 : right]
+        if not (member := padded.strip()):
+            continue
+        first = right - len(padded.lstrip())
+        last = first + len(member)
+        key = _KEY.match(member) if text[container.start] == "{" else None
+        value = first + (key.end() if key else 0)
+        unit, member_kind = len(units), Kind.FIELD if key else Kind.ELEMENT
+        if not in_record:
+            units.open_section()
+        if last in nested:
+            _add_container(units, text, first, nested[last], member_kind, in_record or len(member) <= _MAX_RECORD)
+        elif last - value > 2 * SMALL and text[value] == text[last - 1] and _STRING.fullmatch(text, value, last):
+            _add_long_string(units, text, first, value, last, member_kind)
+        else:
+            units.add(first, last, member_kind)
+            if key and len(member) <= SMALL // 2:
+                fields.append((unit, key[1]))
+        _place(units, unit, opener)
+    identifiers = [unit for unit, key in fields if _IDENTIFIER.search(key[-12:])]
+    # A record with no telling key is usually known by its first field.
+    first_field = [unit for unit, _ in fields[:1] if kind != Kind.FIELD]
+    for unit in dict.fromkeys(first_field + identifiers[:_MAX_IDENTIFIERS]):
+        units.require(opener, unit)
+    _close(units, opener, container.end, outer_heading)
+
+
+def _add_long_string(units: Units, text: str, start: int, quote: int, end: int, kind: str) -> None:
+    """Prose inside a string is pruned by sentence. Cuts fall on white space, so never inside an escape."""
+    outer_heading = units.heading
+    opener = units.heading = units.add(start, quote + 1, kind)
+    body = _ESCAPE.sub(lambda escape: " \n" if escape[0] == "\\n" else escape[0], text[quote + 1 : end - 1])
+    offset = quote + 1
+    for line in body.split("\n"):
+        if line.strip():
+            add_sentences(units, line.strip(), offset + len(line) - len(line.lstrip()))
+        offset += len(line) + 1
+    for unit in range(opener + 1, len(units)):
+        _place(units, unit, opener)
+    _close(units, opener, end, outer_heading)
+
+
+def _place(units: Units, member: int, opener: int) -> None:
+    units.containers[member] = opener
+    units.require(member, opener)
+
+
+def _close(units: Units, opener: int, end: int, outer_heading: int) -> None:
+    units.heading = NO_UNIT
+    units.bind(opener, units.add(end - 1, end, Kind.CLOSE))
+    units.heading = outer_heading
