@@ -5,11 +5,10 @@ import random
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import tiktoken
-
 from trimetric.evaluation.examples import Example, read_examples
+from trimetric.text import cl100k
 
-ENCODING = tiktoken.get_encoding("cl100k_base_offline")
+ENCODING = cl100k.reference()
 
 
 @dataclass(frozen=True)

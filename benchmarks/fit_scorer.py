@@ -19,9 +19,9 @@ from benchmarks.tables import print_table
 from trimetric.cache import SHARED
 from trimetric.evaluation.examples import Example
 from trimetric.evaluation.metrics import holds_evidence
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.scorer.features import unit_features
 from trimetric.pipeline.scorer.fusion import feature_matrix, load_weights
 from trimetric.pipeline.scorer.matches import find_matches

@@ -6,8 +6,8 @@ from benchmarks.datasets import data_parser, load_sets
 from benchmarks.tables import print_table
 from trimetric import Compressor, get_engine
 from trimetric.cache import SHARED
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.router.plan import make_plan
 
 

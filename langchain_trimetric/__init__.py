@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from trimetric.errors import require_extra
+from trimetric.adapters import require_extra
 
 require_extra("langchain", "langchain_core")
 

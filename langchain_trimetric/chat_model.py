@@ -15,16 +15,20 @@ from pydantic import ConfigDict, Field, model_validator
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
-from trimetric.adapters import METADATA_KEY, Fitted, WrapperSettings
-from trimetric.chat.messages import for_template
-from trimetric.engines.interface import Delta
-from trimetric.text import cl100k
-from trimetric.text.estimate import estimate_tokens
+from trimetric.adapters import (
+    METADATA_KEY,
+    Delta,
+    FittedPrompt,
+    WrapperKeywords,
+    encode_default,
+    estimate_tokens,
+    for_template,
+)
 
 _UNTRACED: RunnableConfig = {"callbacks": []}  # or a handler would get each token twice, from both models
 
 
-class ChatTriMetric(WrapperSettings, BaseChatModel):
+class ChatTriMetric(WrapperKeywords, BaseChatModel):
     """A chat model whose prompt always fits its window.
 
     Example:
@@ -55,12 +59,12 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
     @property
     def _identifying_params(self) -> dict[str, Any]:
         """The response cache's key, so it has all that changes an answer."""
-        own = {name: getattr(self, name) for name in WrapperSettings.model_fields.keys() - {"api_key"}}
+        own = {name: getattr(self, name) for name in WrapperKeywords.model_fields.keys() - {"api_key"}}
         described = {name: repr(own[name]) for name in ("llm", "compressor")}
         return dict(sorted((own | described | {"tools": self.tool_schemas}).items()))
 
     def get_token_ids(self, text: str) -> list[int]:
-        return self.engine.encode(text) if self.model else cl100k.reference().encode_ordinary(text)
+        return self.engine.encode(text) if self.model else encode_default(text)
 
     def get_num_tokens_from_messages(self, messages: list[BaseMessage], tools: Sequence[Any] | None = None) -> int:
         rendered = for_template(to_turns(messages))
@@ -142,7 +146,7 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
                 yield _as_chunk(message, note)
                 note = {}
 
-    def _prepare(self, messages: list[BaseMessage], options: dict[str, Any]) -> tuple[list[BaseMessage], Fitted]:
+    def _prepare(self, messages: list[BaseMessage], options: dict[str, Any]) -> tuple[list[BaseMessage], FittedPrompt]:
         turns = to_turns(messages)
         try:
             fitted = self._fit(turns, options, self.tool_schemas)
@@ -150,7 +154,7 @@ class ChatTriMetric(WrapperSettings, BaseChatModel):
             raise PromptOverflowError(*error.args) from None
         return assembled(fitted.assembly, turns, messages), fitted
 
-    def _chunk(self, delta: Delta, fitted: Fitted) -> ChatGenerationChunk:
+    def _chunk(self, delta: Delta, fitted: FittedPrompt) -> ChatGenerationChunk:
         if not delta.finish_reason:
             return ChatGenerationChunk(message=AIMessageChunk(content=delta.text))
         message = AIMessageChunk(
@@ -190,6 +194,6 @@ def _as_chunk(message: AIMessage, metadata: dict[str, Any]) -> ChatGenerationChu
     return ChatGenerationChunk(message=chunk)
 
 
-def _result(message: AIMessage, fitted: Fitted) -> ChatResult:
+def _result(message: AIMessage, fitted: FittedPrompt) -> ChatResult:
     metadata = message.response_metadata | {METADATA_KEY: fitted.note}
     return ChatResult(generations=[ChatGeneration(message=message.model_copy(update={"response_metadata": metadata}))])

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 
-from trimetric.adapters import METADATA_KEY, DocumentSettings, source_notes
-from trimetric.pipeline.request import Frame
+from trimetric.adapters import METADATA_KEY, DocumentKeywords, Frame, source_notes
 
 
-class TriMetricCompressor(DocumentSettings, BaseDocumentCompressor):
+class TriMetricCompressor(DocumentKeywords, BaseDocumentCompressor):
     """Fits retrieved documents into a token budget.
 
     Example:

@@ -8,9 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from trimetric import BudgetError
-from trimetric.chat.assembler import Assembly
-from trimetric.chat.messages import ROLES, read_calls, read_turn, with_texts
-from trimetric.chat.turns import Turn
+from trimetric.adapters import ROLES, Assembly, Turn, read_calls, read_turn, with_texts
 
 _ROLES = {HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
 

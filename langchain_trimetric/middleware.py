@@ -11,14 +11,10 @@ from pydantic import ConfigDict, field_validator
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
 from trimetric import BudgetError
-from trimetric.adapters import AgentSettings
-from trimetric.chat import recall
-from trimetric.chat.fitting import Job
-from trimetric.compressor import run_messages
-from trimetric.text.estimate import with_margin
+from trimetric.adapters import AgentKeywords, Job, recall, run_messages, with_margin
 
 
-class MiddlewareSettings(AgentSettings):
+class MiddlewareKeywords(AgentKeywords):
     model_config = ConfigDict(frozen=True)
 
     recall_tool: str | None = "recall"
@@ -39,10 +35,10 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
     """
 
     def __init__(self, **keywords: Any) -> None:
-        self.settings = MiddlewareSettings(**keywords)
+        self.settings = MiddlewareKeywords(**keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if name in MiddlewareSettings.model_fields:
+        if name in MiddlewareKeywords.model_fields:
             return getattr(self.settings, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
@@ -52,7 +48,7 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
             return []
 
         def search(query: str, runtime: ToolRuntime[Any, Any]) -> str:
-            return recall.recall(self.settings, to_turns(runtime.state["messages"]), query, name)
+            return recall.recall(self.settings.freeze(), to_turns(runtime.state["messages"]), query, name)
 
         return [StructuredTool.from_function(search, name=name, description=recall.DESCRIPTION)]
 
@@ -86,7 +82,7 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
             hint=f" (use {settings.recall_tool})" if settings.recall_tool else "",
         )
         try:
-            sent = assembled(run_messages(settings, turns, job)[0], turns, messages)
+            sent = assembled(run_messages(settings.freeze(), turns, job).assembly, turns, messages)
         except BudgetError as error:
             raise PromptOverflowError(*error.args) from None
         return request.override(messages=sent[len(system) :], system_message=sent[0] if system else None)

@@ -1,6 +1,6 @@
 """Trimetric for LlamaIndex."""
 
-from trimetric.errors import require_extra
+from trimetric.adapters import require_extra
 
 require_extra("llamaindex", "llama_index")
 

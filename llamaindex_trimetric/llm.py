@@ -24,11 +24,10 @@ from pydantic import ConfigDict
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapters import METADATA_KEY, Fitted, WrapperSettings, usage
-from trimetric.engines.interface import Delta
+from trimetric.adapters import METADATA_KEY, Delta, FittedPrompt, WrapperKeywords, usage
 
 
-class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
+class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
     """An LLM whose prompt always fits its window.
 
     Example:
@@ -122,7 +121,7 @@ class TriMetricLLM(StoredWhole, WrapperSettings, FunctionCallingLLM):
 
     def _prepare(
         self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]
-    ) -> tuple[list[ChatMessage], dict[str, Any], Fitted]:
+    ) -> tuple[list[ChatMessage], dict[str, Any], FittedPrompt]:
         options, turns = self._options(kwargs), to_turns(messages)
         fitted = self._fit(turns, options, options.get("tools") or ())
         return assembled(fitted.assembly, turns, messages), options, fitted
@@ -143,11 +142,11 @@ def _asked(prompt: str) -> list[ChatMessage]:
     return [ChatMessage(role="user", content=prompt)]
 
 
-def _response(text: str, delta: Delta, fitted: Fitted) -> ChatResponse:
+def _response(text: str, delta: Delta, fitted: FittedPrompt) -> ChatResponse:
     ending = usage(delta) | {"finish_reason": delta.finish_reason} if delta.finish_reason else {}
     message = ChatMessage(role="assistant", content=text)
     return _noted(ChatResponse(message=message, delta=delta.text, additional_kwargs=ending), fitted)
 
 
-def _noted(response: ChatResponse, fitted: Fitted) -> ChatResponse:
+def _noted(response: ChatResponse, fitted: FittedPrompt) -> ChatResponse:
     return response.model_copy(update={"additional_kwargs": response.additional_kwargs | {METADATA_KEY: fitted.note}})

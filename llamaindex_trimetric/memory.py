@@ -11,14 +11,10 @@ from pydantic import field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapters import AgentSettings
-from trimetric.chat.fitting import Job
-from trimetric.chat.turns import Turn
-from trimetric.compressor import run_messages
-from trimetric.text.estimate import with_margin
+from trimetric.adapters import AgentKeywords, Job, Turn, run_messages, with_margin
 
 
-class TriMetricMemory(StoredWhole, AgentSettings, BaseChatStoreMemory):
+class TriMetricMemory(StoredWhole, AgentKeywords, BaseChatStoreMemory):
     """Stores every message whole, and gives the model a compressed view of them.
 
     Example:
@@ -61,5 +57,5 @@ class TriMetricMemory(StoredWhole, AgentSettings, BaseChatStoreMemory):
             messages, turns = [*messages, ChatMessage(content=question)], [*turns, Turn("user", (question,))]
         window = max(self.max_tokens - reserved, 1) if self.max_tokens else None
         job = Job(window=window, max_tool_tokens=self.max_tool_tokens, whole_tools=self.exclude_tools)
-        view = assembled(run_messages(self, turns, job)[0], turns, messages)
+        view = assembled(run_messages(self.freeze(), turns, job).assembly, turns, messages)
         return view[:-1] if is_pending else view

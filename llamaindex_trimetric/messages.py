@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from llama_index.core.base.llms.types import CachePoint, ChatMessage, TextBlock, ThinkingBlock, ToolCallBlock
 
-from trimetric.chat.assembler import Assembly
-from trimetric.chat.messages import ROLES, as_json, read_calls, read_turn
-from trimetric.chat.turns import Call, Turn
+from trimetric.adapters import ROLES, Assembly, Call, Turn, as_json, read_calls, read_turn
 
 
 def to_turns(messages: Sequence[ChatMessage]) -> list[Turn]:

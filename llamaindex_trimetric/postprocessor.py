@@ -15,11 +15,10 @@ from llama_index.core.schema import (
 )
 
 from llamaindex_trimetric.component import StoredWhole
-from trimetric.adapters import METADATA_KEY, DocumentSettings, source_notes
-from trimetric.pipeline.request import Frame
+from trimetric.adapters import METADATA_KEY, DocumentKeywords, Frame, source_notes
 
 
-class TriMetricPostprocessor(StoredWhole, DocumentSettings, BaseNodePostprocessor):
+class TriMetricPostprocessor(StoredWhole, DocumentKeywords, BaseNodePostprocessor):
     """Fits retrieved nodes, with the metadata that the model sees of them, into a token budget.
 
     Example:

@@ -3,9 +3,9 @@
 import json
 import random
 
-import tiktoken
+from trimetric.text import cl100k
 
-ENCODING = tiktoken.get_encoding("cl100k_base_offline")
+ENCODING = cl100k.reference()
 
 _SUBJECTS = [
     "The harbour office", "A visiting surveyor", "The night crew", "Our oldest supplier", "The parish council",

@@ -172,6 +172,7 @@ def test_a_wrong_policy_or_tokenizer_is_named(tmp_path):
         ({"chunks": "a", "scores": [None]}, r"scores\[0\]"),
         ({"chunks": "a", "scores": [float("nan")]}, "finite"),
         ({"chunks": "a", "pinned": [1]}, "pinned names chunk 1"),
+        ({"chunks": ["a", "b"], "pinned": [False, True]}, "indexes"),
         ({"chunks": [""] * 100_001}, "100,000"),
         ({"chunks": "é" * (2**24 + 1)}, "32 MB"),
         ({"chunks": "[" * 201 + "1" + "]" * 201}, "200 levels"),

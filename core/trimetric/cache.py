@@ -1,14 +1,23 @@
-"""Bounded stores for work that depends on the text alone. No result depends on what they hold."""
+"""What the threads of a process share: a bounded cache, and locks that survive a fork.
 
+The cache holds work that depends on the text alone, so no result depends on what is in it.
+"""
+
+import os
+import sys
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Protocol, TypeVar
+from contextlib import nullcontext
+from operator import itemgetter
+from typing import Any, Generic, Protocol, TypeVar
+from weakref import WeakSet
 
 from cachetools import LRUCache
 
 MAX_CACHED_BYTES = 128 * 2**20
-MAX_MEMO_CHARACTERS = 8 * 2**20
-_ENTRY_OVERHEAD = 100  # a dict slot and a string header, so that many tiny keys also fill a memo
+MAX_MEMO_BYTES = 8 * 2**20
+_ENTRY_BYTES = 700  # what the LRU cache spends on an entry besides its key and value, measured with tracemalloc
+_MEMO_ENTRY_BYTES = 80  # the same for a dict of small numbers
 
 
 class Weighed(Protocol):
@@ -18,6 +27,43 @@ class Weighed(Protocol):
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value", bound=Weighed)
+Computed = TypeVar("Computed")
+
+
+class lazy(Generic[Computed]):  # noqa: N801
+    """`functools.cached_property` without the one lock that Python 3.11 holds for all instances."""
+
+    def __init__(self, compute: Callable[[Any], Computed]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, _owner: type | None = None) -> Computed:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+class ForkSafeLock:
+    """A re-entrant lock that is free in a forked child, where the thread that held it does not exist."""
+
+    def __init__(self) -> None:
+        self.renew()
+        _locks.add(self)
+
+    def renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+_locks: WeakSet[ForkSafeLock] = WeakSet()
+
+
+def _renew_locks() -> None:
+    for lock in _locks:
+        lock.renew()
 
 
 class Memo(dict[str, int]):
@@ -29,16 +75,16 @@ class Memo(dict[str, int]):
 
     def __missing__(self, key: str) -> int:
         value = self[key] = self._compute(key)
-        self._grow(len(key) + _ENTRY_OVERHEAD)
+        self._grow(sys.getsizeof(key) + _MEMO_ENTRY_BYTES)
         return value
 
     def store(self, keys: list[str], values: list[int]) -> None:
         self.update(zip(keys, values, strict=True))
-        self._grow(sum(map(len, keys)) + _ENTRY_OVERHEAD * len(keys))
+        self._grow(sum(map(sys.getsizeof, keys)) + _MEMO_ENTRY_BYTES * len(keys))
 
     def _grow(self, size: int) -> None:
         self._size += size
-        if self._size > MAX_MEMO_CHARACTERS:
+        if self._size > MAX_MEMO_BYTES:
             self.clear()
             self._size = 0
 
@@ -46,9 +92,10 @@ class Memo(dict[str, int]):
 class Cache:
     """Analysed text, least recently used out first, and one memo per tokenizer."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._entries: LRUCache[Hashable, Any] = LRUCache(MAX_CACHED_BYTES, getsizeof=lambda value: value.nbytes)
+    def __init__(self, max_bytes: int = MAX_CACHED_BYTES, lock: ForkSafeLock | None = None) -> None:
+        """A cache that several threads use needs a lock."""
+        self._lock = lock or nullcontext()
+        self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(max_bytes, getsizeof=itemgetter(1))
         self._memos: dict[Callable[[str], int], Memo] = {}
 
     def get_many(
@@ -65,15 +112,17 @@ class Cache:
         with self._lock:
             for key in dict.fromkeys(keys):
                 try:
-                    values[key] = entries[kind, key]
+                    values[key] = entries[kind, key][0]
                 except KeyError:
                     missing.append(key)
         if missing:
             values.update(zip(missing, build(missing), strict=True))
+            overhead = _ENTRY_BYTES + _weight(kind)
+            sizes = {key: overhead + _weight(key) + values[key].nbytes for key in missing if keep(values[key])}
             with self._lock:
-                for key in missing:
-                    if values[key].nbytes <= MAX_CACHED_BYTES and keep(values[key]):
-                        self._entries[kind, key] = values[key]
+                for key, size in sizes.items():
+                    if size <= entries.maxsize:
+                        entries[kind, key] = values[key], size
         return [values[key] for key in keys]
 
     def memo(self, compute: Callable[[str], int]) -> Memo:
@@ -86,7 +135,18 @@ class Cache:
             self._memos.clear()
 
 
-SHARED = Cache()
+def _weight(key: object) -> int:
+    return sys.getsizeof(key) + (sum(map(_weight, key)) if isinstance(key, tuple | frozenset) else 0)
+
+
+_shared_lock = ForkSafeLock()
+SHARED = Cache(lock=_shared_lock)
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for the cache, so that the child never gets it half changed.
+    os.register_at_fork(
+        before=_shared_lock.__enter__, after_in_parent=_shared_lock.__exit__, after_in_child=_renew_locks
+    )
 
 
 def clear_cache() -> None:

@@ -4,33 +4,39 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ConfigDict, model_validator
 
 from trimetric import pipeline, telemetry
-from trimetric.chat import fitting
-from trimetric.chat.assembler import Assembly
-from trimetric.chat.fitting import Job
+from trimetric.chat.fitting import Fitted, Job, fit
 from trimetric.chat.messages import edited, plain, read_messages
 from trimetric.chat.turns import Turn
 from trimetric.errors import PoolUnavailableError
 from trimetric.models.backends import Backend
-from trimetric.models.choice import ROLES, Models
 from trimetric.models.loading import forget_failures
 from trimetric.pipeline.paper import load_llmlingua
 from trimetric.pipeline.request import Request, make_request
 from trimetric.pipeline.scorer.query import parse_query
-from trimetric.result import ChatReport, ChatResult, Report, Result, publish
-from trimetric.settings import Settings
+from trimetric.result import ChatResult, Result, publish
+from trimetric.settings import Keywords, Settings
+
+if TYPE_CHECKING:
+    from trimetric.remote.client import Pool
+
+Chunks = str | Iterable[str]
+Output = TypeVar("Output", Result, Fitted)
+
+logger = logging.getLogger("trimetric")
 
 
-class BaseCompressor(Settings):
+class BaseCompressor(Keywords):
+    """What the compressor and the adapters can do besides compressing."""
+
     @model_validator(mode="after")
     def _check_pool(self) -> Self:
         if self.url:
-            pool_for(self).check()
+            _pool(self.freeze()).check()
         return self
 
     def warm_up(self) -> Self:
@@ -38,18 +44,16 @@ class BaseCompressor(Settings):
 
         Models that failed to load before are tried again.
         """
-        if self.url:  # only the fallback runs here
-            self.without_pool().warm_up()
-            return self
+        settings = self.freeze().without_pool() if self.url else self.freeze()  # only a pool's fallback runs here
         forget_failures()
-        self.active_tokenizer.count("ready")
+        settings.active_tokenizer.count("ready")
         parse_query("ready")  # builds the tables for reading words
-        models = Models(self, self.active_profile)
-        if self.profile == "paper":
-            load_llmlingua(models.name("encoder") or "")
+        models = settings.models
+        if settings.profile == "paper":
+            load_llmlingua(models.names.get("encoder", ""))
         else:
-            for role in ROLES:
-                if role != "encoder" or self.route in ("auto", "neural"):
+            for role in models.names:
+                if role != "encoder" or settings.route in ("auto", "neural"):
                     models.use(role, _run_once)
         return self
 
@@ -57,9 +61,6 @@ class BaseCompressor(Settings):
 def _run_once(backend: Backend) -> None:
     encoding = backend.tokenizer.encode("ready")
     backend.run([(encoding.ids, encoding.type_ids)])
-
-
-Chunks = str | Iterable[str]
 
 
 class Compressor(BaseCompressor):
@@ -80,7 +81,7 @@ class Compressor(BaseCompressor):
         pinned: Iterable[int] = (),
     ) -> Result:
         """`scores` are an upstream reranker's, higher for better. `pinned` are indexes of chunks to keep whole."""
-        return run_chunks(self, make_request(chunks, query, scores, pinned))
+        return run_chunks(self.freeze(), make_request(chunks, query, scores, pinned))
 
     async def acompress(
         self,
@@ -90,21 +91,21 @@ class Compressor(BaseCompressor):
         scores: Iterable[float] | None = None,
         pinned: Iterable[int] = (),
     ) -> Result:
-        """`compress` on a worker thread."""
+        """Runs `compress` on a worker thread."""
         return await asyncio.to_thread(self.compress, chunks, query, scores=scores, pinned=pinned)
 
     def compress_messages(
         self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
     ) -> ChatResult:
-        """For OpenAI-format messages. `tools` are schemas to count; `pinned` are indexes of messages to keep whole."""
+        """Fits OpenAI-format messages. `tools` are schemas to count, and `pinned` indexes of messages to keep."""
         turns = read_messages(messages, pinned)
-        assembly, report = run_messages(self, turns, Job(tools))
-        return ChatResult(assembly.apply(turns, messages, edited, plain), report)
+        fitted = run_messages(self.freeze(), turns, Job(tools=tools))
+        return ChatResult(fitted.assembly.apply(turns, messages, edited, plain), fitted.report)
 
     async def acompress_messages(
         self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
     ) -> ChatResult:
-        """`compress_messages` on a worker thread."""
+        """Runs `compress_messages` on a worker thread."""
         return await asyncio.to_thread(self.compress_messages, messages, tools=tools, pinned=pinned)
 
     def compress_many(self, requests: Iterable[tuple[Chunks, str | None]]) -> list[Result]:
@@ -117,53 +118,30 @@ class Compressor(BaseCompressor):
         return results
 
 
-if TYPE_CHECKING:
-    from trimetric.remote.client import Pool
-
-Output = TypeVar("Output")
-Own = TypeVar("Own", bound=Report)
-
-logger = logging.getLogger("trimetric")
-
-
 def run_chunks(settings: Settings, request: Request) -> Result:
-    def with_report(result: Result) -> tuple[Result, Report]:
-        return result, result.report
-
-    result, report = _run(
-        "compress",
-        settings,
-        here=lambda own: with_report(pipeline.compress(own, request)),
-        there=lambda pool: with_report(pool.compress(request)),
-    )
-    return result if report is result.report else replace(result, report=report)
+    return _run("compress", settings, lambda own: pipeline.compress(own, request), lambda pool: pool.compress(request))
 
 
-def run_messages(settings: Settings, turns: list[Turn], job: Job) -> tuple[Assembly, ChatReport]:
-    return _run(
-        "compress_messages", settings, lambda own: fitting.fit(own, turns, job), lambda pool: pool.fit(turns, job)
-    )
-
-
-def pool_for(settings: Settings) -> "Pool":
-    from trimetric.remote.client import Pool  # slow to import, and most programs have no pool
-
-    return Pool(settings)
+def run_messages(settings: Settings, turns: list[Turn], job: Job) -> Fitted:
+    return _run("compress_messages", settings, lambda own: fit(own, turns, job), lambda pool: pool.fit(turns, job))
 
 
 def _run(
-    operation: str,
-    settings: Settings,
-    here: Callable[[Settings], tuple[Output, Own]],
-    there: Callable[["Pool"], tuple[Output, Own]],
-) -> tuple[Output, Own]:
+    operation: str, settings: Settings, here: Callable[[Settings], Output], there: Callable[["Pool"], Output]
+) -> Output:
     started = time.time_ns()
     try:
-        output, report = there(pool_for(settings)) if settings.url else here(settings)
+        output = there(_pool(settings)) if settings.url else here(settings)
     except PoolUnavailableError as error:
         logger.warning("%s; compressing here by the Lexical route", error)
-        output, report = here(settings.without_pool())
-        report = replace(report, fallbacks=[str(error), *report.fallbacks])
-    publish(report)
-    telemetry.record(operation, report, started)
-    return output, report
+        output = here(settings.without_pool())
+        output.report.fallbacks.insert(0, str(error))
+    publish(output.report)
+    telemetry.record(operation, output.report, started)
+    return output
+
+
+def _pool(settings: Settings) -> "Pool":
+    from trimetric.remote.client import Pool  # slow to import, and most programs have no pool
+
+    return Pool(settings)

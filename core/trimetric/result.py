@@ -27,7 +27,7 @@ class Chunk:
     text: str
     spans: list[tuple[int, int]]
     """The slices of the input chunk that `text` holds, in order. The rest of `text` is omission marks and glue."""
-    score: float
+    score: float = 0.0
     """The input chunk's estimated share of the evidence, from 0 to 1. Raw scores nothing, so its shares are equal."""
 
 

@@ -1,11 +1,11 @@
-"""The keywords that the compressor and every adapter take."""
+"""Every keyword, and the one frozen value that the core gets of them."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -23,10 +23,12 @@ from pydantic.dataclasses import dataclass
 
 from trimetric.cache import SHARED, Cache
 from trimetric.engines.engine import Engine
+from trimetric.engines.interface import Sampling
 from trimetric.errors import has_neural_extra, missing_extra
+from trimetric.models.choice import Models
 from trimetric.models.inference import Reranker
 from trimetric.models.profile_file import read_profile
-from trimetric.models.profiles import Profile, ProfileName, resolve_profile
+from trimetric.models.profiles import ROLES, Profile, ProfileName, resolve_profile
 from trimetric.text import cl100k
 from trimetric.text.tokens import Tokenizer, load_tokenizer
 
@@ -43,7 +45,7 @@ class Prices:
     """The cache is written only up to a `cache_control` mark."""
     per_million_tokens: Annotated[float, Field(ge=1e-6, le=1e6)] = 2.5
     per_compute_hour: Annotated[float, Field(ge=0, le=1e6)] = 0.5
-    """For the machine that compresses, in the same currency."""
+    """The price of the machine that compresses, in the same currency."""
 
     def compute_tokens(self, milliseconds: float) -> float:
         """How many input tokens cost as much as this much compressing."""
@@ -92,49 +94,57 @@ def _plain_path(value: object) -> object:
     return fspath(value) if isinstance(value, PathLike) else value
 
 
+RouteChoice = Literal["auto", "raw", "neural", "lexical"]
 ModelName = Annotated[Annotated[str, Field(min_length=1)] | Literal[False], BeforeValidator(_plain_path)]
-TokenCount = Annotated[int, Field(ge=1, strict=True), BeforeValidator(_plain_int)]
+TokenCount = Annotated[int, Field(ge=1, le=2**53, strict=True), BeforeValidator(_plain_int)]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", validate_assignment=True, hide_input_in_errors=True
-    )  # there may be a token
+class PortableKeywords(BaseModel):
+    """The keywords that are plain values, so that a pool takes them as they are."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     max_tokens: TokenCount | None = None
     """A ceiling that is never exceeded. With no `ratio` it is also the target."""
     ratio: Ratio | Literal["auto"] | None = None
     """The share to keep, which the guard may raise. `"auto"` leaves it to the router and the policy."""
+    content_type: ContentType = "rag_context"
+    policy: Policy | None = None
+    """A policy to use in place of the content type's."""
+    cost_headroom: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
+    """The share of the cost budget that is left. Under 0.2 the policy tightens."""
+    route: RouteChoice = "auto"
+    prices: Prices | None = None
+    """What a conversation costs. The default is `Prices()`, or Anthropic's if a message has a cache mark."""
+    cache: StrictBool = True
+    """`False` keeps this compressor's text out of the process-wide cache."""
+
+
+class Keywords(PortableKeywords):
+    """The keywords that the compressor and every adapter take."""
+
+    model_config = ConfigDict(validate_assignment=True, hide_input_in_errors=True)  # the input may hold a token
+
     tokenizer: str | Callable[[str], int] | None = None
     """A tiktoken encoding, a Hugging Face model or folder, or a function that counts. By default the engine's."""
     engine: InstanceOf[Engine] | None = None
     """The model that will read the text, which brings its tokenizer and its window."""
-    content_type: ContentType = "rag_context"
-    policy: Policy | None = None
-    """Replaces the content type's policy."""
-    cost_headroom: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
-    """The share of the cost budget that is left. Under 0.2 the policy tightens."""
-    route: Literal["auto", "raw", "neural", "lexical"] = "auto"
     profile: ProfileName | Profile = "auto"
     """A name, or the path of a file that `trimetric calibrate` wrote."""
     encoder: ModelName | None = None
     """An LLMLingua-2 checkpoint, by hub name or folder, in place of the profile's. `False` is none."""
     reranker: ModelName | InstanceOf[Reranker] | None = None
-    """A cross-encoder likewise, or any object with `predict(pairs)`."""
+    """A cross-encoder, given in the same way, or any object with `predict(pairs)`."""
     embedder: ModelName | None = None
-    """The sentence-transformers model that pairs up the sentences of near copies, likewise."""
+    """The sentence-transformers model that pairs up the sentences of near copies, given in the same way."""
     protect: tuple[re.Pattern[str], ...] = ()
     """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
-    prices: Prices | None = None
-    """For conversations. By default Anthropic's where a message has a `cache_control` mark, and else `Prices()`."""
-    cache: StrictBool = True
-    """`False` keeps this compressor's text out of the process-wide cache."""
     url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
     """A pool that `trimetric serve` runs, to do the work there."""
     token: SecretStr | None = None
-    """The pool's."""
+    """The secret that the pool was started with."""
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 5
-    """For each try at the pool."""
+    """How long each try at the pool may take."""
 
     @field_validator("tokenizer", mode="before")
     @classmethod
@@ -171,6 +181,30 @@ class Settings(BaseModel):
         inline = ["".join(letter for letter, flag in flags.items() if pattern.flags & flag) for pattern in patterns]
         return [f"(?{on}){each.pattern}" if on else each.pattern for on, each in zip(inline, patterns, strict=True)]
 
+    def with_options(self, **options: Any) -> Self:
+        """A validated copy with some keywords changed. Models and caches are shared."""
+        return type(self)(**self.__dict__ | options)
+
+    def freeze(self) -> "Settings":
+        """The keywords alone. An adapter also holds its framework's state, which must never reach the core."""
+        return Settings.model_construct(**{name: self.__dict__[name] for name in Keywords.model_fields})
+
+
+class Budget(NamedTuple):
+    """What the settings ask of one request, before its size is known."""
+
+    ceiling: int | None
+    share: float
+    """The share of the tokens to aim for. It is 1 where the ceiling is to be filled."""
+    is_automatic: bool
+    """True if the caller named no share, so that the router may also leave the text alone."""
+
+
+class Settings(Keywords):
+    """What the core is given. `Keywords.freeze` makes one."""
+
+    model_config = ConfigDict(frozen=True)
+
     @property
     def active_tokenizer(self) -> Tokenizer:
         uses_engine = self.tokenizer is None and self.engine and self.engine.is_local
@@ -193,6 +227,22 @@ class Settings(BaseModel):
     def without_pool(self) -> Self:
         return self.with_options(url=None, profile="lexical")
 
-    def with_options(self, **options: Any) -> Self:
-        """A validated copy with some keywords changed. Models and caches are shared."""
-        return type(self)(**self.__dict__ | options)
+    @property
+    def models(self) -> Models:
+        """A keyword overrides the profile, and `False` turns a model off."""
+        profile = self.active_profile
+        given = {role: choice for role in ROLES if (choice := getattr(self, role, None)) is not None}
+        names = {role: name for role in ROLES if isinstance(name := given.get(role, getattr(profile, role)), str)}
+        return Models(names, frozenset(given if self.profile == "auto" else ROLES), profile.device)
+
+    def budget(self, reserved: int = 0) -> Budget:
+        """Without `max_tokens`, an engine's window is the ceiling, less the answer and `reserved` tokens more."""
+        ceiling = self.max_tokens
+        if self.engine:
+            window = self.engine.window
+            ceiling = min(ceiling, window) if ceiling else window - Sampling.max_tokens - reserved
+        if self.route == "raw" or (self.max_tokens and self.ratio is None):
+            return Budget(ceiling, 1.0, is_automatic=False)
+        if isinstance(self.ratio, float):
+            return Budget(ceiling, self.ratio, is_automatic=False)
+        return Budget(ceiling, self.active_policy.ratio, is_automatic=True)

@@ -8,15 +8,16 @@ import samples
 from trimetric import Compressor
 from trimetric.cache import Cache
 from trimetric.pipeline.guard.relax import prune_faithfully
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.prune import prune
 from trimetric.pipeline.pruner.ranking import rank_units
-from trimetric.pipeline.render import LOW_COVERAGE_NOTE, Draft, Excerpt
+from trimetric.pipeline.render import LOW_COVERAGE_NOTE, Draft
 from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.router.plan import Plan
 from trimetric.pipeline.scorer.evidence import score_units
 from trimetric.pipeline.scorer.matches import find_matches
+from trimetric.result import Chunk
 from trimetric.text.tokens import load_tokenizer
 
 TEXT = (
@@ -40,7 +41,7 @@ def guarded(pruner, limit=None, query="Is the deposit refundable?"):
 def keeping(index, *parts, text=None):
     spans = [(CHUNKS[index].index(part), CHUNKS[index].index(part) + len(part)) for part in parts]
     text = text or " … ".join(parts)
-    return lambda *_: Draft([Excerpt(index, text, spans)], text, samples.count(text))
+    return lambda *_: Draft([Chunk(index, text, spans)], text, samples.count(text))
 
 
 CORRUPTIONS = [
@@ -72,7 +73,7 @@ def test_at_the_ceiling_a_damaged_unit_is_dropped_whole():
     def breaks_the_first_sentence(parsed, ranking, target, with_note):
         if 0 in ranking.order:
             return keeping(0, "The deposit of $1,204")()
-        return prune(parsed, ranking, target, with_note, keep_names=True)
+        return prune(Compressor().freeze(), parsed, "lexical", ranking, target, with_note)
 
     draft, _, verdict = guarded(breaks_the_first_sentence, limit=60)
     assert "deposit" not in draft.text

@@ -8,9 +8,9 @@ from rank_bm25 import BM25Plus
 import samples
 from trimetric import Compressor
 from trimetric.cache import Cache
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.request import make_request
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.scorer.bm25 import K1, B, bm25
 from trimetric.pipeline.scorer.features import unit_features
 from trimetric.pipeline.scorer.matches import find_matches

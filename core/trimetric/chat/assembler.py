@@ -10,10 +10,9 @@ from trimetric.cache import Cache, Value
 from trimetric.chat.compaction import compact
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.excerpts import Search
-from trimetric.chat.schedule import Budget, Schedule, make_schedule
+from trimetric.chat.schedule import ChatBudget, Schedule, make_schedule
 from trimetric.chat.shrinking import Shrunk, shrink, shrink_exchange
 from trimetric.chat.turns import Part, Turn
-from trimetric.models.choice import Models
 from trimetric.pipeline.render import ELLIPSIS
 from trimetric.result import Report
 from trimetric.settings import Settings
@@ -66,6 +65,7 @@ class _History:
     turns: dict[int, Turn] = field(default_factory=dict)
     kept: dict[Part, Kept | None] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
+    fallbacks: tuple[str, ...] = ()
 
     def apply(self, shrunk: Shrunk) -> None:
         self.kept |= shrunk.kept
@@ -84,13 +84,12 @@ class Assembler:
         """`key` stands for all the settings that can change a result."""
         self._conversation, self._settings, self._hint = conversation, settings, hint
         self._cache, self._key = cache, key
-        self._models = Models(settings, settings.active_profile)
 
-    def assemble(self, stop: int, budget: Budget) -> Assembly:
+    def assemble(self, stop: int, budget: ChatBudget) -> Assembly:
         """The request that ends before the exchange `stop`."""
         return self._once(budget, stop, lambda: self._assemble(stop, budget))
 
-    def _assemble(self, stop: int, budget: Budget) -> Assembly:
+    def _assemble(self, stop: int, budget: ChatBudget) -> Assembly:
         conversation, exchanges = self._conversation, self._conversation.exchanges[:stop]
         asked = conversation.newest_user(stop)
         # Context in the instructions or the newest message is chosen by the question, so it is never frozen.
@@ -110,10 +109,10 @@ class Assembler:
             at = origins.index(exchanges[asked].turns[0])
             turns[at:at], origins[at:at] = inserted, [None] * len(inserted)
         compacted = exchanges[step].turns[0] if (step := history.schedule.step.stop) else 0
-        fallbacks = [*self._models.fallbacks.values(), *(why for each in history.reports for why in each.fallbacks)]
+        fallbacks = [*history.fallbacks, *(why for each in history.reports for why in each.fallbacks)]
         return Assembly(turns, origins, compacted, history.reports, list(dict.fromkeys(fallbacks)))
 
-    def _history(self, stop: int, budget: Budget, live: list[Part]) -> _History:
+    def _history(self, stop: int, budget: ChatBudget, live: list[Part]) -> _History:
         conversation = self._conversation
         schedule = make_schedule(conversation.exchanges[:stop], budget)
         step, history = schedule.step, _History(conversation, schedule)
@@ -141,16 +140,17 @@ class Assembler:
         )
 
     def _looked_up(
-        self, asked: int, stop: int, budget: Budget, live: list[Part], history: _History
+        self, asked: int, stop: int, budget: ChatBudget, live: list[Part], history: _History
     ) -> tuple[_History, str]:
         """Excerpts for the newest user message, and the history that leaves room for them."""
         conversation, earlier = self._conversation, self._conversation.exchanges[:asked]
         parts = [part for exchange in earlier if not exchange.is_pinned for part in exchange.parts]
         if all(history.kept.get(part, part) is None for part in parts) or not (question := conversation.said(asked)):
             return history, ""
-        search = Search(conversation, parts, question, self._models, self._cache)
+        search = Search(conversation, parts, question, self._settings, self._cache)
         if not (reach := search.reach(history.kept, recent=earlier[-2:][0].turns[0])):
             return history, ""
+        history.fallbacks = search.scores.fallbacks
         glue = conversation.tokens(_excerpt_turns(""))
         old = [at for exchange in earlier if not exchange.is_pinned for at in exchange.turns]
         in_place, most = history.tokens(old), float(_MOST_QUOTED)
@@ -164,10 +164,12 @@ class Assembler:
         room = history.schedule.room - glue
         needs_room = min(_AMPLE * search.wanted_tokens(history.kept), most) > room - in_place
         if needs_room:
-            history = self._history(stop, replace(budget, scale=_FAR_HISTORY), live)
+            history = replace(
+                self._history(stop, replace(budget, scale=_FAR_HISTORY), live), fallbacks=history.fallbacks
+            )
         return history, search.quote(history.kept, int(min(room - history.tokens(old), most)), fill=needs_room)
 
-    def _fit_live(self, history: _History, live: list[Part], question: str, reserved: int, budget: Budget) -> None:
+    def _fit_live(self, history: _History, live: list[Part], question: str, reserved: int, budget: ChatBudget) -> None:
         """It gets all the room that is left."""
         marks = Shrunk(dict.fromkeys(live, Kept(ELLIPSIS, [])), [])
         bare = _History(self._conversation, history.schedule, dict(history.turns))

@@ -73,7 +73,7 @@ def _filled(
     for _ in range(_TRIES):
         if not fits < target < too_large or best[1].tokens - bare.tokens >= _FULL * (allowed - bare.tokens):
             break
-        chosen = {picker.parts[each.index]: Kept(each.text, each.spans) for each in picker.pick(order, target).excerpts}
+        chosen = {picker.parts[each.index]: Kept(each.text, each.spans) for each in picker.pick(order, target).chunks}
         compacted = layout.of(chosen)
         if best[1].tokens < compacted.tokens <= allowed:
             best = chosen, compacted

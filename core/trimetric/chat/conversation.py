@@ -153,4 +153,4 @@ class Conversation:
                     if text[start:end].strip()
                 ]
         described = repr(turn).encode()
-        return Measured(tokens, contexts, prose, hashlib.blake2b(described).digest(), 2 * len(described) + 900)
+        return Measured(tokens, contexts, prose, hashlib.blake2b(described).digest(), 900)

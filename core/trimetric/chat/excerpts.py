@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from trimetric.cache import Cache
+from trimetric.cache import Cache, lazy
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.picking import Picker
 from trimetric.chat.turns import Part
-from trimetric.models.choice import Models
-from trimetric.pipeline import neural
 from trimetric.pipeline.scorer.bm25 import bm25
+from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.pipeline.scorer.rerank import reranked
+from trimetric.settings import Settings
 from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Flags, Floats
 
@@ -40,14 +40,16 @@ def _is_mostly_question(text: str) -> bool:
 
 
 class Search:
-    def __init__(self, conversation: Conversation, parts: list[Part], query: str, models: Models, cache: Cache) -> None:
-        self._conversation, self._models = conversation, models
+    def __init__(
+        self, conversation: Conversation, parts: list[Part], query: str, settings: Settings, cache: Cache
+    ) -> None:
+        self._conversation, self._settings = conversation, settings
 
         def label(part: Part) -> str:
             call = conversation.calls.get(part.turn)
             return f"tool {call.name}: " if call else f"{conversation.turns[part.turn].role}: "
 
-        self._picker = Picker(conversation, parts, query, models.settings, cache, label)
+        self._picker = Picker(conversation, parts, query, settings, cache, label)
 
     def reach(self, kept: Mapping[Part, Kept | None], recent: int) -> Reach | None:
         """How far back the message points, if at all. `recent` is the first turn of the last exchanges."""
@@ -81,8 +83,7 @@ class Search:
         tokens -= self._conversation.count(header)
         if tokens < 1:
             return ""
-        scores = picker.scores(self._lexical, has_question=True)
-        worth = self._shared(neural.reranked(parsed, scores, np.zeros(parsed.size, np.bool_), self._models).evidence)
+        worth = self._shared(self.scores.evidence)
         is_open = (fill | _likely(worth) | _likely(self._shared(self._lexical))) & ~picker.shown(kept)
         order = np.argsort(-worth * (1 + 0.01 * picker.matches.related.any(axis=0)), kind="stable")
         order = order[(is_open & ~parsed.of_kind(Kind.CLOSE))[order]]
@@ -90,14 +91,19 @@ class Search:
             units = parsed.units_of(chunk)
             parsed.needs |= {unit: list(units) for unit in units if len(units) > 1}
         draft = picker.pick(order, tokens) if len(order) else None
-        return header + draft.text if draft and draft.excerpts else ""
+        return header + draft.text if draft and draft.chunks else ""
 
-    @cached_property
+    @lazy
+    def scores(self) -> Scores:
+        parsed, lexical = self._picker.parsed, self._picker.scores(self._lexical, has_question=True)
+        return reranked(self._settings, parsed, lexical, np.zeros(parsed.size, np.bool_))
+
+    @lazy
     def _is_short(self) -> Flags:
         parsed = self._picker.parsed
         return np.bincount(parsed.chunks, parsed.costs, len(parsed.parsed_chunks)) <= _SHORT_TURN
 
-    @cached_property
+    @lazy
     def _opens_group(self) -> Flags:
         """A group is a short turn, a record, or any other unit."""
         parsed = self._picker.parsed
@@ -105,7 +111,7 @@ class Search:
         opens[parsed.firsts[:-1]] = True
         return opens
 
-    @cached_property
+    @lazy
     def _lexical(self) -> Floats:
         """From the BM25 of each unit's group. The fusion network was fitted on documents, and does worse on turns."""
         parsed, matches, groups = self._picker.parsed, self._picker.matches, self._opens_group.cumsum() - 1

@@ -2,23 +2,25 @@
 
 import math
 import time
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from trimetric.chat.assembler import Assembler, Assembly
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.costs import request_cost
 from trimetric.chat.messages import as_json, for_template
-from trimetric.chat.schedule import Budget
+from trimetric.chat.schedule import ChatBudget
 from trimetric.chat.templates import template_counter
 from trimetric.chat.turns import CLOSE, OPEN, Turn
-from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
 from trimetric.models.inference import Reranker
 from trimetric.result import ChatReport, Cost, Dropped, Signals, Verdict
-from trimetric.settings import ANTHROPIC, POLICIES, Prices, Settings, under_headroom
+from trimetric.settings import ANTHROPIC, POLICIES, Prices, Settings, TokenCount, under_headroom
 
 _LEAST_HISTORY = 4000  # tokens; with no settings, history is left alone until its budget would be this large
 _SCORER_MARGIN = 0.95  # of what the cached history costs; the rest pays for compressing
@@ -26,24 +28,31 @@ _GRID = 50  # a corrected ceiling moves in fiftieths, so that it seldom moves at
 _ADVICE = f"put the text that may be compressed between {OPEN} and {CLOSE}, or make more room"
 
 
+class Job(BaseModel):
+    """What a caller knows of one request besides its messages and the settings. A pool takes these fields too."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    tools: Sequence[Any] = Field((), description="Tool schemas, which count and are never changed")
+    window: TokenCount | None = Field(None, description="A further ceiling, which is no target")
+    only_to_fit: StrictBool = Field(False, description="Compress only as far as the ceilings demand")
+    caps_text_only: StrictBool = Field(False, description="max_tokens leaves out what may not be compressed")
+    max_tool_tokens: TokenCount | None = Field(None, description="A ceiling for each tool result")
+    whole_tools: frozenset[str] = Field(frozenset(), description="Tools whose results are never shortened")
+    hint: str = Field("", description="Added to omission marks", max_length=200, pattern=r'^[^"\\\x00-\x1f]*$')
+
+
 @dataclass(frozen=True, slots=True)
-class Job:
-    """What a caller knows of one request besides its messages and the settings."""
-
-    tools: Sequence[object] = ()  # their schemas count, and are never changed
-    window: int | None = None  # a further ceiling, which is no target
-    only_to_fit: bool = False
-    caps_text_only: bool = False  # `max_tokens` leaves out what may not be compressed
-    max_tool_tokens: int | None = None
-    whole_tools: Collection[str] = ()
-    hint: str = ""  # added to omission marks
+class Fitted:
+    assembly: Assembly
+    report: ChatReport
 
 
-def fit(settings: Settings, turns: list[Turn], job: Job) -> tuple[Assembly, ChatReport]:
+def fit(settings: Settings, turns: list[Turn], job: Job) -> Fitted:
     started = time.perf_counter()
     fitter = _Fitter(settings, turns, job)
     assembly, tokens = fitter.fitted(len(fitter.conversation.exchanges))
-    return assembly, fitter.report(assembly, tokens, started)
+    return Fitted(assembly, fitter.report(assembly, tokens, started))
 
 
 def _identity(settings: Settings) -> Hashable:
@@ -72,7 +81,7 @@ class _Fitter:
         """The request that ends before the exchange `stop`, and its real count."""
         conversation, budget = self.conversation, self._budget
         turns = conversation.turns[: conversation.exchanges[stop - 1].turns[-1] + 1 if stop else 0]
-        is_optional = budget != Budget(ceiling=budget.ceiling)
+        is_optional = budget != ChatBudget(ceiling=budget.ceiling)
         if not (is_optional and stop) and (tokens := self._measure(turns)) <= budget.ceiling:
             return Assembly(turns, list(range(len(turns)))), tokens
         ceiling, steps = budget.ceiling - self._schema_tokens, 1
@@ -116,7 +125,7 @@ class _Fitter:
             ),
             dropped=[Dropped(index, "outranked") for index in sorted(set(range(len(turns))) - set(assembly.origins))],
             words_scored=sum(each.words_scored for each in inner),
-            fallbacks=assembly.fallbacks,
+            fallbacks=list(assembly.fallbacks),
             timings_ms={"assemble": round(elapsed, 3)},
             cache_hits=conversation.cache_hits,
             stable_messages=repeated,
@@ -124,19 +133,19 @@ class _Fitter:
             cost=Cost(round(full_cost, 1), round(cost, 1), round(self._prices.compute_tokens(elapsed), 3)),
         )
 
-    def _make_budget(self) -> Budget:
+    def _make_budget(self) -> ChatBudget:
         settings, job = self._settings, self._job
-        window = settings.engine.window - Sampling.max_tokens * (not settings.max_tokens) if settings.engine else None
-        limits = [job.window or window, None if job.caps_text_only else settings.max_tokens]
-        budget = Budget(
+        asked = settings.budget()
+        limits = [job.window, None if job.caps_text_only else asked.ceiling]
+        budget = ChatBudget(
             ceiling=min(filter(None, limits), default=math.inf),
             text_ceiling=(job.caps_text_only and settings.max_tokens) or math.inf,
             tool_ceiling=job.max_tool_tokens or math.inf,
         )
-        if job.only_to_fit or settings.route == "raw" or (settings.max_tokens and settings.ratio is None):
+        if job.only_to_fit or (asked.share == 1 and not asked.is_automatic):
             return budget
-        if isinstance(settings.ratio, float):
-            return replace(budget, ratio=settings.ratio, past_ratio=settings.ratio)
+        if not asked.is_automatic:
+            return replace(budget, ratio=asked.share, past_ratio=asked.share)
         # Sent afresh, this share of the history still costs less than all of it from the cache.
         prices = self._prices
         paying = _SCORER_MARGIN * prices.cache_read / prices.cache_write

@@ -7,13 +7,11 @@ from heapq import nlargest
 from operator import itemgetter
 
 from trimetric.chat.turns import Turn
+from trimetric.text.identifiers import find_identifiers
 from trimetric.text.tokens import Count
 
-_WORD = re.compile(r"\b(?=[A-Z]{5}|(?:[^\W\d_]++|[.:-]){0,12}+[\d_@/])[^\W_][\w.@/:-]{2,80}+")
 _LETTERS = re.compile(r"\b[^\W\d_]{4,30}+\b")
-_TELLTALE = re.compile(r"[\d_@]")
 _NUMBERED = re.compile(r"\d{3}")
-_CODE = re.compile(r"[A-Z0-9]{5,}")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 _AMOUNT = re.compile(r"[\d.:/-]+(?:T[\d:.]+Z?|[a-zA-Z]{1,3})?")
 _FIELD = re.compile(r'"(\w{1,30})": ?"([\w.@/:-]{4,80})"')
@@ -35,13 +33,11 @@ def all_text(turn: Turn) -> str:
     return " ".join([*turn.texts, *(call.arguments for call in turn.calls)])
 
 
-def find_identifiers(text: str, values: Collection[str]) -> Iterator[tuple[str, int]]:
-    """Each with its offset. `values` are plain words, in lower case, that count too."""
-    for match in _WORD.finditer(text):
-        word = match[0].rstrip(".:/-")
-        is_field_name = text.startswith('":', match.end()) and not _NUMBERED.search(word)
-        if not is_field_name and (_TELLTALE.search(word) or _CODE.fullmatch(word) or ("/" in word and "." in word)):
-            yield word, match.start()
+def find_names(text: str, values: Collection[str]) -> Iterator[tuple[str, int]]:
+    """Identifiers and the plain lower-case words in `values`, each with its offset."""
+    for word, start in find_identifiers(text):
+        if not text.startswith('":', start + len(word)) or _NUMBERED.search(word):  # a field's name is no value
+            yield word, start
     for match in _LETTERS.finditer(text) if values else ():
         if (word := match[0].lower()) in values:
             yield word, match.start()
@@ -62,7 +58,7 @@ class Identifiers:
 
     def besides(self, turns: Iterable[Turn]) -> dict[str, float]:
         """The worth of those that these turns do not have."""
-        seen = {name for turn in turns for name, _ in find_identifiers(all_text(turn), self.words)}
+        seen = {name for turn in turns for name, _ in find_names(all_text(turn), self.words)}
         return {name: value for name, value in self.worth.items() if name not in seen}
 
     def ledger(self, in_sight: Iterable[Turn], tokens: int, count: Count) -> str:
@@ -84,7 +80,7 @@ def _worth(aged_turns: list[tuple[Turn, int]], values: Collection[str]) -> dict[
     uses: Counter[str] = Counter()
     results = []
     for turn, age in aged_turns:
-        names = dict.fromkeys(name for name, _ in find_identifiers(all_text(turn), values))
+        names = dict.fromkeys(name for name, _ in find_names(all_text(turn), values))
         if turn.role == "tool":
             results.append((names, age))
         elif turn.role != "system":

@@ -2,22 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
-from functools import cached_property
 
 import numpy as np
 
-from trimetric.cache import Cache
+from trimetric.cache import Cache, lazy
 from trimetric.chat.conversation import Conversation, Kept
 from trimetric.chat.turns import Part
-from trimetric.pipeline.guard.relax import prune_faithfully
-from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.guard.relax import keep_in_order
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.pipeline.pruner.coarse import select, shed_to_fit
-from trimetric.pipeline.pruner.ranking import Ranking, chunk_overheads
-from trimetric.pipeline.pruner.selection import Selection
+from trimetric.pipeline.pruner.ranking import chunk_overheads
 from trimetric.pipeline.render import Draft
 from trimetric.pipeline.request import Request
-from trimetric.pipeline.router.plan import Plan
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.scorer.evidence import Scores
 from trimetric.pipeline.scorer.matches import find_matches
 from trimetric.settings import Settings
@@ -59,7 +55,7 @@ class Picker:
                     flags[slice(*units)] = True
         return flags
 
-    @cached_property
+    @lazy
     def overheads(self) -> list[int]:
         return chunk_overheads(self.parsed)
 
@@ -67,15 +63,4 @@ class Picker:
         return Scores(worth / worth.sum(), self.matches, 0.0, has_question, is_blind=False)
 
     def pick(self, order: Ints, target: int) -> Draft:
-        """Units in this order, `protect` matches first, as far as the target allows and the guard agrees."""
-        protected = self.parsed.protected[order]
-        order = np.concatenate((order[protected], order[~protected]))
-        ranking = Ranking(order, self.scores(np.ones(self.parsed.size)), self.overheads)
-        plan = Plan("lexical", "", target, target, requested=True)
-        draft, _, _ = prune_faithfully(self.parsed, ranking, plan, self._whole_units, protect_entities=False)
-        return draft or self._whole_units(ranking, target, False)
-
-    def _whole_units(self, ranking: Ranking, target: int, _with_note: bool) -> Draft:
-        """There is no exact size to land on, so no sentence is cut for one."""
-        selection = Selection(self.parsed, ranking.overheads, False, {})
-        return shed_to_fit(selection, select(selection, ranking, target), target)
+        return keep_in_order(self.parsed, order, target)

@@ -3,7 +3,6 @@
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.excerpts import Search
 from trimetric.chat.turns import Turn
-from trimetric.models.choice import Models
 from trimetric.settings import Settings
 
 DESCRIPTION = (
@@ -29,6 +28,6 @@ def recall(settings: Settings, turns: list[Turn], query: str, tool_name: str) ->
     ]
     if not parts:
         return NOTHING_FOUND
-    search = Search(conversation, parts, query, Models(settings, settings.active_profile), cache)
+    search = Search(conversation, parts, query, settings, cache)
     tokens = min(_MOST_TOKENS, int(_SHARE * settings.max_tokens)) if settings.max_tokens else _MOST_TOKENS
     return (search.has_match and search.quote({}, tokens, header="")) or NOTHING_FOUND

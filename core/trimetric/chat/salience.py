@@ -8,7 +8,7 @@ import numpy as np
 
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.coverage import covering_order
-from trimetric.chat.identifiers import HALF_LIFE, find_identifiers
+from trimetric.chat.identifiers import HALF_LIFE, find_names
 from trimetric.chat.picking import Picker
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.selection import Selection
@@ -56,7 +56,7 @@ def by_salience(
     worth = (_DETAIL_WORTH * details + _TOPIC_WORTH * (matches.weights @ (matches.counts > 0))) * (0.3 + fading)
     worth += _LATEST_WORTH * 0.4 ** (age - 1) * ~is_result
     worth += _standing(parsed, roles) * (0.6 + 0.4 * fading)
-    in_calls = [{name for name, _ in find_identifiers(label, words)} for label in parsed.labels]
+    in_calls = [{name for name, _ in find_names(label, words)} for label in parsed.labels]
     selection = Selection(parsed, picker.overheads, False, {})
     return covering_order(selection, worth, _unit_names(parsed, words), in_calls, identifiers, _SPARE * tokens)
 
@@ -86,6 +86,6 @@ def _unit_names(parsed: ParsedRequest, words: set[str]) -> dict[int, set[str]]:
     names = defaultdict(set)
     for chunk, text in enumerate(parsed.request.chunks):
         first, stop = parsed.firsts[chunk : chunk + 2]
-        for name, offset in find_identifiers(text, words):
+        for name, offset in find_names(text, words):
             names[bisect_right(parsed.starts, offset, first + 1, stop) - 1].add(name)
     return names

@@ -26,7 +26,7 @@ _MARK_TOKENS = 5  # of a message that is left as a mark
 
 
 @dataclass(frozen=True, slots=True)
-class Budget:
+class ChatBudget:
     ceiling: float = math.inf  # for all the messages
     text_ceiling: float = math.inf  # for all that may be shortened
     ratio: float = 1.0  # of tool results and context, as they arrive
@@ -58,7 +58,7 @@ class Schedule:
     carried: int  # and the most that the history takes, but for the newest user message's context
 
 
-def make_schedule(exchanges: list[Exchange], budget: Budget) -> Schedule:
+def make_schedule(exchanges: list[Exchange], budget: ChatBudget) -> Schedule:
     pinned = question = seen = history = carried = 0  # `carried` is the history in place, less what must stay
     step = Step()
     whole: list[int] = []
@@ -112,7 +112,7 @@ def _share(exchange: Exchange, room: float, free: float) -> int:
     return int(max(TOOL_SHARE * room, free / 2, min(_SMALL_RESULT, room / 2)))
 
 
-def _past_limit(budget: Budget, seen: int, latest: list[Exchange]) -> float:
+def _past_limit(budget: ChatBudget, seen: int, latest: list[Exchange]) -> float:
     if budget.past_ratio is None:
         return math.inf
     limit = budget.past_ratio * seen
@@ -120,7 +120,7 @@ def _past_limit(budget: Budget, seen: int, latest: list[Exchange]) -> float:
     return math.inf if budget.is_automatic and is_early else limit
 
 
-def _arriving(exchange: Exchange, size: int, budget: Budget) -> int:
+def _arriving(exchange: Exchange, size: int, budget: ChatBudget) -> int:
     """What the ratio and the ceiling on each tool result leave of an exchange's pliable text."""
     ceiling = math.inf if exchange.role == "user" else budget.tool_ceiling
     for tokens in exchange.bulk.values():

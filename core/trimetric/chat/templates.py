@@ -5,11 +5,10 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-import tiktoken
-
 from trimetric.engines.interface import EngineSpec, Messages
 from trimetric.engines.local_model import LocalModel
 from trimetric.settings import Settings
+from trimetric.text.tokens import is_encoding
 
 TemplateCount = Callable[[Messages, list[Any]], int]  # of the messages and the tool schemas
 
@@ -22,7 +21,7 @@ def template_counter(settings: Settings) -> TemplateCount | None:
 
 @lru_cache(maxsize=16)
 def _named_template(name: str) -> TemplateCount | None:
-    if name in tiktoken.list_encoding_names() or not find_spec("transformers"):
+    if is_encoding(name) or not find_spec("transformers"):
         return None
     model = LocalModel(EngineSpec(name, "transformers"))
     return model.count_messages if model.tokenizer.chat_template else None

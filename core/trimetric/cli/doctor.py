@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    profile = Compressor(profile=arguments.profile).active_profile
+    profile = Compressor(profile=arguments.profile).freeze().active_profile
     installed = {"neural": has_neural_extra()} | {extra: bool(find_spec(module)) for extra, module in _EXTRAS.items()}
     lines = _memory_lines(arguments.gpu_memory_utilization, arguments.weights_gb) | {
         "extras": ", ".join(f"{extra}: {'yes' if found else 'no'}" for extra, found in installed.items()),

@@ -10,8 +10,7 @@ from trimetric.compressor import Compressor
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import BackendName
 from trimetric.models.profiles import ProfileName
-from trimetric.result import Route
-from trimetric.settings import ContentType
+from trimetric.settings import ContentType, RouteChoice
 
 ENGINE_OPTIONS = ("backend", "base_url", "api_key", "window", "gpu_memory_utilization", "options")
 
@@ -26,7 +25,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", "--max-tokens", type=int, help="a ceiling; without --ratio also the target")
     parser.add_argument("--ratio", type=ratio, help="the share to keep, or auto")
     parser.add_argument("--content-type", choices=get_args(ContentType))
-    parser.add_argument("--route", choices=["auto", *get_args(Route)])
+    parser.add_argument("--route", choices=get_args(RouteChoice))
     add_model_settings(parser)
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import logging
-import threading
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, suppress
@@ -13,6 +12,7 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, validate_call
 
+from trimetric.cache import ForkSafeLock
 from trimetric.engines import gpu, loop
 from trimetric.engines.interface import (
     PAPER_UTILIZATION,
@@ -34,7 +34,7 @@ _EXTRAS = {"vllm": "vllm", "transformers": "neural", "openai": "openai"}
 _CLOSED = "the engine was closed"
 
 logger = logging.getLogger("trimetric")
-_lock = threading.RLock()
+_lock = ForkSafeLock()
 _turns = asyncio.Lock()  # on the private loop: an engine has stopped before the next one starts
 _engines: list["Engine"] = []  # every one declared, the latest last; at most one local engine runs
 

@@ -2,13 +2,14 @@
 
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol
 from weakref import WeakSet
+
+from trimetric.cache import ForkSafeLock
 
 
 class Tenant(Protocol):
@@ -24,7 +25,7 @@ class Memory:
 
 
 # vLLM counts whatever is allocated during its start as its own, so nothing else touches the GPU meanwhile.
-lock = threading.RLock()
+lock = ForkSafeLock()
 tenants: WeakSet[Tenant] = WeakSet()
 
 

@@ -4,9 +4,9 @@ import copy
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
+from trimetric.cache import lazy
 from trimetric.engines.interface import EngineSpec, Messages
 from trimetric.text.tokens import SEPARATOR, without_surrogates
 
@@ -19,26 +19,26 @@ class LocalModel:
     def __init__(self, spec: EngineSpec) -> None:
         self.spec = spec
 
-    @cached_property
+    @lazy
     def tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
         return AutoTokenizer.from_pretrained(self.spec.model, trust_remote_code=False)
 
-    @cached_property
+    @lazy
     def config(self) -> Any:
         from transformers import AutoConfig
 
         return AutoConfig.from_pretrained(self.spec.model, trust_remote_code=False).get_text_config()
 
-    @cached_property
+    @lazy
     def kv_bytes_per_token(self) -> int:
         config = self.config
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
         head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         return int(2 * config.num_hidden_layers * heads * head_size * 2)  # keys and values, two bytes each
 
-    @cached_property
+    @lazy
     def window(self) -> int:
         longest: int = getattr(self.config, "max_position_embeddings", _MAX_DEFAULT_WINDOW)
         if self.spec.window and self.spec.window > longest:

@@ -8,9 +8,11 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from trimetric.cache import ForkSafeLock
+
 Item = TypeVar("Item")
 
-_lock = threading.Lock()
+_lock = ForkSafeLock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 

@@ -1,9 +1,9 @@
 """Any OpenAI-compatible server, such as `vllm serve`."""
 
 from collections.abc import AsyncIterator, Sequence
-from functools import cached_property
 from typing import Any
 
+from trimetric.cache import lazy
 from trimetric.engines.interface import Delta, EngineSpec, Messages, Sampling
 from trimetric.text import cl100k
 from trimetric.text.estimate import estimate_tokens
@@ -20,13 +20,13 @@ class ServerModel:
         self._spec = spec
         self._can_tokenize = True
 
-    @cached_property
+    @lazy
     def _client(self) -> Any:
         import openai
 
         return openai.OpenAI(**_client_options(self._spec))
 
-    @cached_property
+    @lazy
     def window(self) -> int:
         if self._spec.window:
             return self._spec.window

@@ -73,7 +73,7 @@ def evaluate(
             "data": [Path(path).name for path in paths],
             "skipped_rows": len(everything) - len(usable),
             "reader": engine and {"model": engine.spec.model, "backend": engine.backend, "window": engine.window},
-            "profile": compressor.active_profile.name,
+            "profile": compressor.freeze().active_profile.name,
             "max_tokens": compressor.max_tokens,
             "ratio": compressor.ratio,
             "paper_encoder": paper_encoder or PAPER.encoder,

@@ -18,9 +18,9 @@ from trimetric.evaluation.reader import Reader
 from trimetric.evaluation.records import Band, Row, Trial
 from trimetric.evaluation.timing import timed
 from trimetric.models.profiles import PAPER
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.request import make_request
 from trimetric.pipeline.router.algorithm import choose_route
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.result import Route, Signals
 from trimetric.text import cl100k
 from trimetric.text.tokens import SEPARATOR, load_tokenizer

@@ -1,55 +1,43 @@
 """The models that one request may use, and what happens when one fails."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
 from trimetric.errors import ModelError
 from trimetric.models.backends import Backend
 from trimetric.models.loading import load
-from trimetric.models.profiles import Profile, Role
-from trimetric.settings import Settings
+from trimetric.models.profiles import Role
 
 Answer = TypeVar("Answer")
+Fallbacks = tuple[str, ...]  # why a request went without a model
 
-ROLES: tuple[Role, ...] = ("reranker", "embedder", "verifier", "encoder")
 logger = logging.getLogger("trimetric")
 
 
+@dataclass(frozen=True, slots=True)
 class Models:
-    def __init__(self, settings: Settings, profile: Profile) -> None:
-        self.settings = settings
-        self.profile = profile
-        self.fallbacks: dict[str, str] = {}  # a role → why the request goes without it
+    names: Mapping[Role, str]
+    required: frozenset[Role]  # the caller chose these, so they have to load; those that "auto" chose need not
+    encoder_device: str
 
-    def name(self, role: Role) -> str | None:
-        """A keyword overrides the profile, and `False` turns the model off."""
-        chosen = getattr(self.settings, role, None)
-        name = getattr(self.profile, role) if chosen is None else chosen
-        return name if isinstance(name, str) else None
-
-    def load(self, role: Role) -> Backend | None:
-        """A model that the caller chose, by keyword or by profile, has to load; one that `"auto"` chose need not."""
-        if (name := self.name(role)) is None or role in self.fallbacks:
-            return None
+    def use(self, role: Role, job: Callable[[Backend], Answer]) -> tuple[Answer | None, Fallbacks]:
+        """The job's answer, or None and the reason if the request has to do without this model."""
+        if role not in self.names:
+            return None, ()
         try:
-            return load(role, name, self.profile.device if role == "encoder" else "cpu")
+            backend = load(role, self.names[role], self.encoder_device if role == "encoder" else "cpu")
         except ModelError as error:
-            if self.settings.profile != "auto" or getattr(self.settings, role, None):
+            if role in self.required:
                 raise
-            self._fall_back(role, str(error))
-            return None
-
-    def use(self, role: Role, job: Callable[[Backend], Answer]) -> Answer | None:
-        """The job's answer, or None if the request has to do without this model."""
-        if (backend := self.load(role)) is None:
-            return None
+            return None, _logged(str(error))
         try:
-            return job(backend)
+            return job(backend), ()
         except ModelError as error:
-            self._fall_back(role, f"the {role} {self.name(role)!r} failed: {error}")
-            return None
+            return None, _logged(f"the {role} {self.names[role]!r} failed: {error}")
 
-    def _fall_back(self, role: str, reason: str) -> None:
-        self.fallbacks[role] = reason
-        logger.warning("%s; going on without it", reason)
+
+def _logged(reason: str) -> Fallbacks:
+    logger.warning("%s; going on without it", reason)
+    return (reason,)

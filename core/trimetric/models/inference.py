@@ -25,7 +25,10 @@ MAX_TOKENS = 256
 @dataclass(frozen=True, slots=True)
 class _Answer:
     output: Output
-    nbytes: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.output.nbytes + 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +45,7 @@ class CachedModel:
 
     def _run(self, inputs: Sequence[tuple[str, ...]]) -> list[_Answer]:
         outputs = self.backend.run([self._tokens(texts) for texts in inputs])
-        sizes = [2 * sum(map(len, texts)) + 500 for texts in inputs]
-        return [_Answer(output, output.nbytes + size) for output, size in zip(outputs, sizes, strict=True)]
+        return list(map(_Answer, outputs))
 
     def _tokens(self, texts: tuple[str, ...]) -> Tokens:
         second = without_surrogates(texts[1]) if len(texts) > 1 else None

@@ -1,10 +1,10 @@
 """Each model is loaded once per process, when first needed, and shared by all compressors."""
 
-import threading
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar, cast
 
+from trimetric.cache import ForkSafeLock
 from trimetric.engines.hub import source_folder
 from trimetric.errors import ModelError, has_neural_extra, missing_extra
 from trimetric.models.backends import Backend, Int8Backend, TorchBackend
@@ -13,7 +13,7 @@ from trimetric.models.store import converted_folder
 
 Model = TypeVar("Model")
 
-_lock = threading.Lock()
+_lock = ForkSafeLock()
 _loaded: dict[Hashable, Any] = {}
 
 

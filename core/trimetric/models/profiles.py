@@ -9,6 +9,7 @@ from trimetric.engines.gpu import has_gpu
 from trimetric.errors import has_neural_extra
 
 Role = Literal["encoder", "reranker", "embedder", "verifier"]
+ROLES: tuple[Role, ...] = ("reranker", "embedder", "verifier", "encoder")
 ProfileName = Literal["auto", "lexical", "cpu", "gpu", "paper"]
 
 SMALL_ENCODER = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"

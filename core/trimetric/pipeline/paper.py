@@ -2,7 +2,6 @@
 
 import os
 import random
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,47 +12,44 @@ import sentencex
 import tiktoken.registry
 from rank_bm25 import BM25Okapi
 
+from trimetric.cache import ForkSafeLock
 from trimetric.engines.gpu import has_gpu
-from trimetric.errors import BudgetError
-from trimetric.models.choice import Models
 from trimetric.models.loading import load_once
-from trimetric.pipeline.measured import MeasuredRequest
-from trimetric.pipeline.outcome import Outcome, pruned, unchanged
-from trimetric.pipeline.render import Draft, Excerpt
-from trimetric.pipeline.router.plan import Plan, first_route
-from trimetric.result import Verdict
+from trimetric.pipeline.render import Draft, unchanged
+from trimetric.pipeline.router.measured import MeasuredRequest
+from trimetric.pipeline.router.plan import Plan, checked_budget, first_route
+from trimetric.result import Chunk
+from trimetric.settings import Settings
 from trimetric.text import cl100k
 from trimetric.text.tokens import SEPARATOR, without_surrogates
 
 RATE = 0.5
 WALL = 4096  # tokens
 
-_llmlingua_lock = threading.Lock()
+_llmlingua_lock = ForkSafeLock()
 
 
-def run_paper(measured: MeasuredRequest, models: Models) -> Outcome:
-    settings, request = models.settings, measured.request
-    route, reason = first_route(settings, models.profile, measured)
-    ceiling = min(
-        settings.max_tokens or measured.tokens, WALL if route == "lexical" else measured.tokens, measured.tokens
-    )
-    ceiling = max(ceiling, min(measured.pinned_tokens, settings.max_tokens or measured.tokens))
-    if measured.pinned_tokens > ceiling:
-        raise BudgetError(measured.pinned_tokens, ceiling)
+def run_paper(settings: Settings, measured: MeasuredRequest) -> tuple[Draft, Plan]:
+    request = measured.request
+    route, reason = first_route(settings, settings.active_profile, measured)
+    # The paper's system knows nothing of the engine's window, and its failures to fit are part of the baseline.
+    budget, ceiling = checked_budget(settings.model_copy(update={"engine": None}), measured)
+    if route == "lexical":
+        ceiling = min(ceiling, max(WALL, measured.pinned_tokens))
     plan = Plan(route, reason, ceiling, ceiling, requested=True)
     if route != "neural" and ceiling == measured.tokens:
-        return unchanged(measured, plan)
+        return unchanged(measured), plan
 
     free = {index: text for index, text in enumerate(request.chunks) if index not in request.pinned and text.strip()}
     if route == "lexical":
         texts = _best_sentences(measured, free, ceiling - measured.pinned_tokens)
     elif route == "neural":
-        rate = settings.ratio if isinstance(settings.ratio, float) else RATE
-        texts = dict(zip(free, llmlingua_texts(list(free.values()), rate, models.name("encoder") or ""), strict=True))
+        rate = budget.share if budget.share < 1 and not budget.is_automatic else RATE
+        thinned = llmlingua_texts(list(free.values()), rate, settings.models.names.get("encoder", ""))
+        texts = dict(zip(free, thinned, strict=True))
     else:
         texts = free
-    shares = [1 / len(request.chunks) for _ in request.chunks]
-    return pruned(measured, plan, Verdict(), _truncated(measured, texts, ceiling), shares, {})
+    return _truncated(measured, texts, ceiling), plan
 
 
 def llmlingua_texts(texts: list[str], rate: float, encoder: str) -> list[str]:
@@ -129,7 +125,7 @@ def _truncated(measured: MeasuredRequest, texts: dict[int, str], ceiling: int) -
             characters -= len(text)
         shown = [request.shown(index, kept[index]) for index in sorted(kept)]
         return Draft(
-            [Excerpt(index, kept[index], []) for index in sorted(kept)],
+            [Chunk(index, kept[index], []) for index in sorted(kept)],
             SEPARATOR.join(shown),
             measured.count.joined(shown),
         )

@@ -5,9 +5,9 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from trimetric.pipeline.measured import MeasuredRequest
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.text.units import NO_UNIT
-from trimetric.text.words import Flags, Ints, join_words
+from trimetric.text.words import Flags, Floats, Ints, join_words
 
 
 class ParsedRequest:
@@ -48,7 +48,6 @@ class ParsedRequest:
         self.alerts = self._flags(each.alerts for each in units)
         self.protected = self._flags(chunk.protected for chunk in self.parsed_chunks)
         self.pinned = self._flags(range(size * (chunk in self.request.pinned)) for chunk, size in enumerate(sizes))
-        self.scored_units: set[int] = set()  # those that the encoder has read
         # What the model sees of each chunk besides its text.
         self.labels = [self.request.shown(chunk, "") for chunk in range(len(units))]
 
@@ -57,6 +56,10 @@ class ParsedRequest:
 
     def units_of(self, chunk: int) -> range:
         return range(self.firsts[chunk], self.firsts[chunk + 1])
+
+    def per_chunk(self, values: Floats) -> Floats:
+        """Each chunk's sum over its units."""
+        return np.bincount(self.chunks, values, len(self.labels)).astype(np.float64, copy=False)
 
     def holds(self, chunk: int, kinds: str) -> bool:
         return any(self.kinds.find(kind, self.firsts[chunk], self.firsts[chunk + 1]) >= 0 for kind in kinds)

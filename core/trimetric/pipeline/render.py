@@ -1,9 +1,13 @@
 """Builds the output: slices of the source, with a mark wherever something was left out."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from trimetric.models.choice import Fallbacks
 from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.router.measured import MeasuredRequest
+from trimetric.result import Chunk
 from trimetric.text.protected import Span
 from trimetric.text.tokens import SEPARATOR, Count
 from trimetric.text.units import JSON, PROSE, Kind, Units
@@ -25,17 +29,21 @@ _RUN = re.compile(b"\x01+|\x02")
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
-    index: int
-    text: str
-    spans: list[Span]
-
-
-@dataclass(frozen=True, slots=True)
 class Draft:
-    excerpts: list[Excerpt]
+    chunks: list[Chunk]
     text: str
     tokens: int
+    words_scored: int = 0  # by the Neural route's encoder
+    fallbacks: Fallbacks = ()
+
+
+def unchanged(measured: MeasuredRequest, only: Iterable[int] | None = None) -> Draft:
+    """All the chunks as they came, or only some of them."""
+    texts = measured.request.chunks
+    indexes = range(len(texts)) if only is None else sorted(only)
+    shown = [measured.shown[index] for index in indexes]
+    chunks = [Chunk(index, texts[index], [(0, len(texts[index]))]) for index in indexes]
+    return Draft(chunks, SEPARATOR.join(shown), measured.tokens if only is None else measured.count.joined(shown))
 
 
 def mark_costs(count: Count, kinds: str) -> dict[str, int]:
@@ -53,7 +61,7 @@ class Renderer:
     def __init__(self, parsed: ParsedRequest, with_note: bool) -> None:
         self._parsed = parsed
         self._with_note = with_note
-        self._built: dict[int, tuple[bytearray, Excerpt, str]] = {}
+        self._built: dict[int, tuple[bytearray, Chunk, str]] = {}
 
     def render(self, kept: bytearray, parts: dict[int, list[Span]], placeholders: set[int]) -> Draft:
         parsed, request = self._parsed, self._parsed.request
@@ -72,22 +80,22 @@ class Renderer:
             self._add_note(excerpts, shown)
         return Draft(excerpts, SEPARATOR.join(shown), parsed.count.joined(shown))
 
-    def _add_note(self, excerpts: list[Excerpt], shown: list[str]) -> None:
+    def _add_note(self, excerpts: list[Chunk], shown: list[str]) -> None:
         """After the last prose: pinned text is never touched, and data and code must still parse."""
         parsed = self._parsed
         for position, excerpt in reversed(list(enumerate(excerpts))):
             is_text = not parsed.holds(excerpt.index, JSON + Kind.ROW) and parsed.holds(excerpt.index, PROSE)
             if is_text and excerpt.index not in parsed.request.pinned:
                 text = f"{excerpt.text}\n{LOW_COVERAGE_NOTE}"
-                excerpts[position] = Excerpt(excerpt.index, text, excerpt.spans)
+                excerpts[position] = Chunk(excerpt.index, text, excerpt.spans)
                 shown[position] = parsed.request.shown(excerpt.index, text)
                 return
 
 
-def _excerpt(parsed: ParsedRequest, index: int, state: bytearray, parts: dict[int, list[Span]]) -> Excerpt:
+def _excerpt(parsed: ParsedRequest, index: int, state: bytearray, parts: dict[int, list[Span]]) -> Chunk:
     text, units, hints = parsed.request.chunks[index], parsed.parsed_chunks[index].units, parsed.request.hints
     if state.count(WHOLE) == len(state):
-        return Excerpt(index, text, [(0, len(text))])
+        return Chunk(index, text, [(0, len(text))])
     gaps = _Gaps(text, units, state, hints[index] if hints else None)
     pieces: list[str] = []
     spans: list[Span] = []
@@ -108,7 +116,7 @@ def _excerpt(parsed: ParsedRequest, index: int, state: bytearray, parts: dict[in
         spans += own[1:]
         done, was_cut = stop, is_thinned or own[-1][1] < units.ends[stop - 1]
     pieces.append(gaps.glue(done, len(units), spans[-1][1] if spans else None, None, was_cut))
-    return Excerpt(index, "".join(pieces), spans)
+    return Chunk(index, "".join(pieces), spans)
 
 
 class _Gaps:

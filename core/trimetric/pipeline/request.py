@@ -80,9 +80,12 @@ def _scores(scores: Iterable[float], chunk_count: int) -> tuple[float, ...]:
 
 def as_indexes(pinned: Iterable[int], count: int, noun: str) -> frozenset[int]:
     try:
-        indexes = frozenset(map(operator.index, pinned))
+        given = list(pinned)
+        if any(isinstance(each, bool) for each in given):  # a mask would be read as the indexes 0 and 1
+            raise TypeError
+        indexes = frozenset(map(operator.index, given))
     except TypeError:
-        raise TypeError(f"pinned must be a sequence of {noun} indexes") from None
+        raise TypeError(f"pinned must be a sequence of {noun} indexes, such as [0, 2]") from None
     if stray := [index for index in indexes if not 0 <= index < count]:
         raise ValueError(f"pinned names {noun} {min(stray)}, but there are {count} {noun}s")
     return indexes

@@ -11,13 +11,13 @@ import urllib3
 from pydantic import BaseModel
 
 from trimetric.chat.assembler import Assembly
-from trimetric.chat.fitting import Job
+from trimetric.chat.fitting import Fitted, Job
 from trimetric.chat.messages import as_json, for_template, read_messages
 from trimetric.chat.turns import Turn
 from trimetric.errors import BudgetError, PoolUnavailableError
 from trimetric.pipeline.request import Request
 from trimetric.remote.protocol import Compressed, CompressedMessages, Label, Offer, Options, Refusal
-from trimetric.result import ChatReport, Result
+from trimetric.result import Result
 from trimetric.settings import Settings
 from trimetric.text import cl100k
 from trimetric.text.tokens import SEPARATOR
@@ -70,22 +70,18 @@ class Pool:
             raise PoolUnavailableError("the pool did not render the text as render= does")
         return Result(answer.text, answer.chunks, answer.report, request.chunks, request.query)
 
-    def fit(self, turns: list[Turn], job: Job) -> tuple[Assembly, ChatReport]:
-        body = {
-            name: getattr(job, name) for name in ("max_tool_tokens", "hint", "window", "only_to_fit", "caps_text_only")
-        }
-        body |= {
+    def fit(self, turns: list[Turn], job: Job) -> Fitted:
+        body = job.model_dump(mode="json", exclude={"tools"}) | {
             "messages": _described(turns),
             "pinned": [index for index, turn in enumerate(turns) if turn.is_pinned],
             "tools": list(map(as_json, job.tools)),
-            "whole_tools": sorted(job.whole_tools),
         }
         answer = self._post("messages", body, CompressedMessages)
         sent = [
             turn if origin is None else turns[origin]._replace(texts=turn.texts)
             for turn, origin in zip(read_messages(answer.messages), answer.origins, strict=True)
         ]
-        return Assembly(sent, answer.origins), answer.report
+        return Fitted(Assembly(sent, answer.origins), answer.report)
 
     def _post(self, path: str, body: dict[str, Any], kind: type[Answer]) -> Answer:
         settings = self._settings

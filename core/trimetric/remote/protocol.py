@@ -2,15 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
+from trimetric.chat.fitting import Job
 from trimetric.pipeline.request import Frame, Request, make_request
 from trimetric.result import ChatReport, Chunk, Report
-from trimetric.settings import ContentType, Policy, Prices, Ratio
+from trimetric.settings import PortableKeywords
 
 MAX_BATCH = 64
 
-Tokens = Annotated[int, Field(ge=1, le=2**40, strict=True)]
 Name = Annotated[str, Field(max_length=200)]
 
 
@@ -18,17 +18,9 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Options(Body):
+class Options(PortableKeywords):
     """The compressor's keywords. One that is left out is the pool's own."""
 
-    max_tokens: Tokens | None = None
-    ratio: Ratio | Literal["auto"] | None = None
-    content_type: ContentType = "rag_context"
-    policy: Policy | None = None
-    cost_headroom: Annotated[float, Field(ge=0, le=1, strict=True)] = 1.0
-    route: Literal["auto", "raw", "neural", "lexical"] = "auto"
-    prices: Prices | None = None
-    cache: StrictBool = True
     tokenizer: Name = Field("cl100k_base", description="One of those that GET /v1/pool lists")
     profile: Name = Field("auto", description="One of those that GET /v1/pool lists")
     encoder: Literal[False] | None = None
@@ -87,17 +79,10 @@ class BatchBody(Body):
     settings: Options = Options()
 
 
-class MessagesBody(Body):
+class MessagesBody(Job):
     messages: list[dict[str, Any]]
-    tools: list[JsonValue] = []
-    pinned: list[StrictInt] = []
+    pinned: tuple[StrictInt, ...] = ()
     settings: Options = Options()
-    max_tool_tokens: Tokens | None = None
-    whole_tools: list[Name] = Field([], description="Tools whose results are never shortened")
-    hint: Name = Field("", description="Added to omission marks", pattern=r'^[^"\\\x00-\x1f]*$')
-    window: Tokens | None = Field(None, description="A further ceiling, which is no target")
-    only_to_fit: StrictBool = False
-    caps_text_only: StrictBool = Field(False, description="max_tokens leaves out what may not be compressed")
 
 
 class Compressed(BaseModel):

@@ -11,7 +11,6 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 
-from trimetric.chat.fitting import Job
 from trimetric.chat.messages import edited, plain, read_messages
 from trimetric.compressor import Compressor, run_chunks, run_messages
 from trimetric.errors import BudgetError
@@ -28,6 +27,7 @@ from trimetric.remote.protocol import (
 )
 from trimetric.service.gate import HEALTH, Gate, Limits
 from trimetric.service.metrics import CONTENT_TYPE, Metrics
+from trimetric.settings import Settings
 from trimetric.stored import first_fault
 from trimetric.text import cl100k
 
@@ -36,11 +36,11 @@ class Worker:
     """Turns bodies into calls of the compressor, and results into what JSON can hold."""
 
     def __init__(self, compressor: Compressor, metrics: Metrics) -> None:
-        self._compressor, self._metrics = compressor, metrics
+        self._settings, self._metrics = compressor.freeze(), metrics
         tokenizer = [compressor.tokenizer] if isinstance(compressor.tokenizer, str) else []
         self.offer = Offer(
             version=version("trimetric"),
-            profiles=list(dict.fromkeys(["auto", "lexical", compressor.active_profile.name])),
+            profiles=list(dict.fromkeys(["auto", "lexical", self._settings.active_profile.name])),
             tokenizers=list(dict.fromkeys([cl100k.NAME, *tokenizer])),
         )
 
@@ -48,13 +48,13 @@ class Worker:
         return self._compressed(self._configured(body.settings), body)
 
     def batch(self, body: BatchBody) -> list[dict[str, Any]]:
-        compressor = self._configured(body.settings)
-        return [self._compressed(compressor, task) for task in body.requests]
+        settings = self._configured(body.settings)
+        return [self._compressed(settings, task) for task in body.requests]
 
     def messages(self, body: MessagesBody) -> dict[str, Any]:
         turns = read_messages(body.messages, body.pinned)
-        job = Job(**{name: getattr(body, name) for name in Job.__dataclass_fields__})
-        assembly, report = run_messages(self._configured(body.settings), turns, job)
+        fitted = run_messages(self._configured(body.settings), turns, body)
+        assembly, report = fitted.assembly, fitted.report
         self._metrics.record(report)
         return {
             "messages": assembly.apply(turns, body.messages, edited, plain),
@@ -62,19 +62,19 @@ class Worker:
             "report": report,
         }
 
-    def _compressed(self, compressor: Compressor, task: Task) -> dict[str, Any]:
-        result = run_chunks(compressor, task.request())
+    def _compressed(self, settings: Settings, task: Task) -> dict[str, Any]:
+        result = run_chunks(settings, task.request())
         self._metrics.record(result.report)
         return {"text": result.text, "chunks": result.chunks, "report": result.report}
 
-    def _configured(self, options: Options) -> Compressor:
+    def _configured(self, options: Options) -> Settings:
         self.offer.check(options)
         given = {name: getattr(options, name) for name in options.model_fields_set}
         models = {role: given.pop(role, None) for role in ("encoder", "reranker", "embedder")}
         if given.pop("profile", None) == "lexical":
             given |= {"profile": "lexical"} | dict.fromkeys(models)
         given |= {role: False for role, choice in models.items() if choice is False}
-        return self._compressor.with_options(**given | {"cache": options.cache and self._compressor.cache})
+        return self._settings.with_options(**given | {"cache": options.cache and self._settings.cache})
 
 
 def create_app(compressor: Compressor | None = None, limits: Limits | None = None) -> FastAPI:

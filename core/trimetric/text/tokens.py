@@ -44,7 +44,7 @@ class _Ruler:
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.offsets[-1] + 80 * len(self.offsets) + 300
+        return 80 * len(self.offsets) + 300
 
 
 class Counter:
@@ -125,10 +125,15 @@ def load_tokenizer(source: str | Count) -> Tokenizer:
     return Tokenizer(_UserCount(source)) if callable(source) else _load_named(source)
 
 
+def is_encoding(name: str) -> bool:
+    """Whether this names one of tiktoken's encodings. Asking tiktoken imports its plugins, so that comes second."""
+    return name == cl100k.NAME or name in tiktoken.list_encoding_names()
+
+
 @lru_cache(maxsize=16)
 def _load_named(name: str) -> Tokenizer:
     try:
-        return _load_tiktoken(name) if name in tiktoken.list_encoding_names() else _load_hugging_face(name)
+        return _load_tiktoken(name) if is_encoding(name) else _load_hugging_face(name)
     except Exception as error:  # both libraries raise plain Exception and their HTTP clients' own classes
         raise ValueError(
             f"tokenizer {name!r} could not be loaded; give a tiktoken encoding, a Hugging Face model or folder "

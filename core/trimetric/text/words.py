@@ -1,6 +1,7 @@
 """Words of any script as arrays: folded, located and hashed without a Python step per word."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +47,7 @@ class Words:
 
     @property
     def nbytes(self) -> int:
-        return 4 * len(self.folded) + 42 * len(self) + 1200
+        return sys.getsizeof(self.folded) + 42 * len(self) + 1200
 
     def spelled(self, which: Ints | slice = slice(None)) -> list[str]:
         folded = self.folded

@@ -5,13 +5,21 @@ paraphrases. So an entailment model has the last word.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
+from trimetric.cache import Cache
+from trimetric.models.backends import Backend
+from trimetric.models.choice import Fallbacks, Models
+from trimetric.models.inference import CachedModel
 from trimetric.pipeline.dedup.verbatim import Duplicates, by_rank
 from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.router.plan import affordable_tokens
 from trimetric.pipeline.scorer.matches import Matches
+from trimetric.settings import Settings
 from trimetric.text import cl100k
+from trimetric.text.identifiers import exact_values
 from trimetric.text.languages import CONDITION, NEGATION, is_english
 from trimetric.text.units import PROSE
 
@@ -20,16 +28,17 @@ _MIN_SKETCH_OVERLAP = 2
 _MAX_HOLDERS = 8  # earlier chunks compared for each hash, which keeps the search linear
 _MAX_PAIRS = 100
 _MIN_SHARED_WORDS = 0.4  # Jaccard
-_NAME_OR_NUMBER = re.compile(r"[-+$€£¥]?\b\w*\d[\w.,:/%-]*(?<![.,:])|\b[A-Z]\w*")
+_LATENCY_SHARE = 0.35  # of the policy's ceiling
+_MIN_SIMILARITY, _MIN_ENTAILMENT = 0.55, 0.85
+_NAME = re.compile(r"\b[A-Z]\w*")
 
-# Whether each sentence follows from one of its possible counterparts.
-Judge = Callable[[dict[str, list[str]]], bool]
 
-
-def merge_restatements(
-    parsed: ParsedRequest, matches: Matches, duplicates: Duplicates, judge: Judge, tokens: int
-) -> None:
-    """Add to `duplicates`, giving the judge at most this many tokens to read."""
+def with_restatements(settings: Settings, parsed: ParsedRequest, matches: Matches, verbatim: Duplicates) -> Duplicates:
+    models = settings.models
+    if not {"embedder", "verifier"} <= models.names.keys():
+        return verbatim
+    tokens = affordable_tokens(settings, _LATENCY_SHARE, settings.active_profile.dedup_ms_per_token)
+    duplicates = Duplicates(verbatim.redundant.copy(), dict(verbatim.copies))
     for kept, copy in islice(_candidates(parsed, duplicates), _MAX_PAIRS):
         if copy in duplicates.copies or kept in duplicates.copies:
             continue
@@ -44,9 +53,35 @@ def merge_restatements(
         needed = sum(restated.values()) + sum(originals[text] for text in set().union(*counterparts.values()))
         if all(counterparts.values()) and needed <= tokens:
             tokens -= needed
-            if not counterparts or judge(counterparts):
+            all_follow, fallbacks = _all_follow(models, parsed.measured.cache, counterparts)
+            if fallbacks:
+                return replace(duplicates, fallbacks=fallbacks)
+            if all_follow:
                 duplicates.copies[copy] = kept
                 duplicates.redundant[parsed.firsts[copy] : parsed.firsts[copy + 1]] = True
+    return duplicates
+
+
+def _all_follow(models: Models, cache: Cache, counterparts: dict[str, list[str]]) -> tuple[bool | None, Fallbacks]:
+    """Whether each sentence follows from the closest of its possible counterparts."""
+    if not counterparts:
+        return True, ()
+
+    def closest(embedder: Backend) -> list[tuple[str, str]]:
+        pairs = []
+        for text, others in counterparts.items():
+            vectors = CachedModel(embedder, cache).embed([text, *others])
+            similarity = (vectors[1:] * vectors[0]).sum(axis=1)
+            if similarity.max() < _MIN_SIMILARITY:
+                return []
+            pairs.append((others[similarity.argmax()], text))
+        return pairs
+
+    def entailed(verifier: Backend) -> bool:
+        return all(CachedModel(verifier, cache).predict([pair])[0] >= _MIN_ENTAILMENT for pair in pairs or ())
+
+    pairs, fallbacks = models.use("embedder", closest)
+    return models.use("verifier", entailed) if pairs else (False, fallbacks)
 
 
 def _candidates(parsed: ParsedRequest, duplicates: Duplicates) -> Iterator[tuple[int, int]]:
@@ -95,9 +130,9 @@ def _asked(parsed: ParsedRequest, matches: Matches, chunk: int) -> set[int]:
 
 def _facts(sentence: str) -> frozenset[str]:
     """What must agree before meaning is compared: names, numbers, negations and conditions."""
-    values = (match for match in _NAME_OR_NUMBER.finditer(sentence) if match.start() or not _is_common(match[0]))
-    qualifiers = (match for pattern in (NEGATION, CONDITION) for match in pattern.finditer(sentence))
-    return frozenset(match[0].lower() for match in (*values, *qualifiers))
+    names = (match for match in _NAME.finditer(sentence) if match.start() or not _is_common(match[0]))
+    others = (match for pattern in (NEGATION, CONDITION) for match in pattern.finditer(sentence))
+    return frozenset(match[0].lower() for match in (*names, *others)) | exact_values(sentence)
 
 
 def _is_common(word: str) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from trimetric.models.choice import Fallbacks
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.request import Request
 from trimetric.text.units import JSON
@@ -24,6 +25,7 @@ _MIX = np.uint64(0x100000001B3)
 class Duplicates:
     redundant: Flags  # units whose text stands, whole, in another chunk
     copies: dict[int, int]  # a chunk that adds nothing → the chunk that holds its text
+    fallbacks: Fallbacks = ()
 
 
 def find_duplicates(parsed: ParsedRequest) -> Duplicates:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.pipeline.render import Draft, Excerpt
+from trimetric.pipeline.render import Draft
 from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.result import Chunk
 from trimetric.text.cuts import Scopes, segments
 from trimetric.text.languages import has_qualifier
 from trimetric.text.protected import Span
@@ -30,14 +31,14 @@ class Findings:
 def inspect(parsed: ParsedRequest, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
     damage: dict[str, set[int]] = {}
     kept = np.zeros(parsed.size)
-    for excerpt in draft.excerpts:
+    for excerpt in draft.chunks:
         for check, units in _damage(parsed, excerpt, kept):
             damage.setdefault(check, set()).update(units)
     evidence = float((scores.evidence * kept).sum())
     return Findings(damage, _covers_terms(scores, kept > 0, protect_entities), evidence)
 
 
-def _damage(parsed: ParsedRequest, excerpt: Excerpt, kept: Floats) -> list[tuple[str, range | list[int]]]:
+def _damage(parsed: ParsedRequest, excerpt: Chunk, kept: Floats) -> list[tuple[str, range | list[int]]]:
     """Also records in `kept` how much of each unit's evidence the excerpt holds."""
     source, units = parsed.request.chunks[excerpt.index], parsed.units_of(excerpt.index)
     if not _is_verbatim(source, excerpt):
@@ -73,7 +74,7 @@ def _damage(parsed: ParsedRequest, excerpt: Excerpt, kept: Floats) -> list[tuple
     return damage
 
 
-def _is_verbatim(source: str, excerpt: Excerpt) -> bool:
+def _is_verbatim(source: str, excerpt: Chunk) -> bool:
     read = written = 0
     for start, end in excerpt.spans:
         written = excerpt.text.find(source[start:end], written)

@@ -7,10 +7,15 @@ import numpy as np
 
 from trimetric.pipeline.guard.checks import Findings, inspect
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.pipeline.pruner.ranking import Ranking
+from trimetric.pipeline.pruner.coarse import select, shed_to_fit
+from trimetric.pipeline.pruner.ranking import Ranking, chunk_overheads
+from trimetric.pipeline.pruner.selection import Selection
 from trimetric.pipeline.render import Draft
 from trimetric.pipeline.router.plan import Plan
+from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.pipeline.scorer.matches import find_matches
 from trimetric.result import Verdict
+from trimetric.text.words import Ints
 
 # The share of the estimated evidence to keep. Both are set from benchmarks/guard.py.
 EVIDENCE_WHEN_FREE = 0.95  # with no target from the caller, losing the answer is the only real cost
@@ -71,3 +76,17 @@ def _tokens_needed(parsed: ParsedRequest, ranking: Ranking, shares: list[float])
     spent = np.concatenate(([0], costs[ranking.order])).cumsum()
     tokens: list[int] = spent.take(gathered.searchsorted(shares) - 1, mode="clip").tolist()
     return tokens
+
+
+def keep_in_order(parsed: ParsedRequest, order: Ints, target: int) -> Draft:
+    """For a caller with its own ranking: whole units in this order, `protect` matches first, as far as they fit."""
+
+    def whole_units(ranking: Ranking, target: int, _with_note: bool) -> Draft:
+        selection = Selection(parsed, ranking.overheads, False, {})
+        return shed_to_fit(selection, select(selection, ranking, target), target)
+
+    protected = parsed.protected[order]
+    scores = Scores(np.full(parsed.size, 1 / parsed.size), find_matches(parsed), 0.0, False, is_blind=False)
+    ranking = Ranking(np.concatenate((order[protected], order[~protected])), scores, chunk_overheads(parsed))
+    draft, _, _ = prune_faithfully(parsed, ranking, Plan("lexical", "", target, target, True), whole_units, False)
+    return draft or whole_units(ranking, target, False)

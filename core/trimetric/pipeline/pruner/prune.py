@@ -1,21 +1,26 @@
 """Coarse to fine."""
 
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.coarse import select
 from trimetric.pipeline.pruner.fine import land
 from trimetric.pipeline.pruner.ranking import Ranking
 from trimetric.pipeline.pruner.selection import Selection
-from trimetric.pipeline.pruner.thinning import Thinned
+from trimetric.pipeline.pruner.thinning import thin_margin
 from trimetric.pipeline.render import Draft
-
-Thin = Callable[[Ranking, int], dict[int, Thinned]]
+from trimetric.result import Route
+from trimetric.settings import Settings
 
 
 def prune(
-    parsed: ParsedRequest, ranking: Ranking, target: int, with_note: bool, keep_names: bool, thin: Thin | None = None
+    settings: Settings, parsed: ParsedRequest, route: Route, ranking: Ranking, target: int, with_note: bool
 ) -> Draft:
-    selection = Selection(parsed, ranking.overheads, with_note, thin(ranking, target) if thin else {})
-    draft = select(selection, ranking, target)
-    return land(selection, ranking, draft, target, keep_names)
+    keep_names = settings.active_policy.protect_entities
+    thin = partial(thin_margin, parsed, ranking, target, keep_names)
+    thinning, fallbacks = settings.models.use("encoder", thin) if route == "neural" else (None, ())
+    thinned, words_scored = thinning or ({}, 0)
+    selection = Selection(parsed, ranking.overheads, with_note, thinned)
+    draft = land(selection, ranking, select(selection, ranking, target), target, keep_names)
+    return replace(draft, words_scored=words_scored, fallbacks=fallbacks)

@@ -13,15 +13,14 @@ from trimetric.pipeline.pruner.ranking import Ranking
 from trimetric.pipeline.router.plan import KEPT_WORDS, THINNED_SHARE
 from trimetric.pipeline.scorer.word_scores import PieceScores, score_pieces
 from trimetric.text.cuts import Scopes, segments
+from trimetric.text.identifiers import exact_values
 from trimetric.text.languages import UNSPACED
 from trimetric.text.protected import Span
 from trimetric.text.units import Kind
 
 _BEST_EVIDENCE = 0.04  # a unit this likely to hold the answer stays whole wherever it ranks
 _MIN_TOKENS = 10  # a shorter sentence would save no more than its mark costs
-_ESSENTIAL = re.compile(
-    r"[\d_@/\\=<>{}$`|^]|\b(?:can|may|might|could|must|should)\b"
-)  # values, and what hedges a claim
+_ESSENTIAL = re.compile(r"[/\\=<>{}`|^]|\b(?:can|may|might|could|must|should)\b")  # notation, and what hedges a claim
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +31,10 @@ class Thinned:
 
 def thin_margin(
     parsed: ParsedRequest, ranking: Ranking, target: int, keep_names: bool, encoder: Backend
-) -> dict[int, Thinned]:
-    """A shorter form for each unit near the edge of the budget. Only these units are scored."""
+) -> tuple[dict[int, Thinned], int]:
+    """A shorter form for each unit near the edge of the budget, and how many words were scored for that."""
     units = _marginal(parsed, ranking, target - parsed.measured.pinned_tokens)
     scored = score_pieces(encoder, [parsed.text(unit) for unit in units], parsed.measured.cache)
-    parsed.scored_units.update(units)
     matches = ranking.scores.matches
     asked: dict[int, list[int]] = {}
     for unit, offset in zip(
@@ -54,7 +52,7 @@ def thin_margin(
         if 0 < (saving := parsed.costs[unit] - cost) < excess - 2 * parsed.costs[unit]:
             excess -= saving
             thinned[unit] = Thinned([(start + left, start + right) for left, right in spans], cost)
-    return thinned
+    return thinned, sum(len(parsed.text(unit).split()) for unit in units)
 
 
 def _marginal(parsed: ParsedRequest, ranking: Ranking, room: int) -> list[int]:
@@ -85,7 +83,8 @@ def _kept_spans(
     required = Scopes(text).phrases + [(offset, offset + 1) for offset in asked] + [(0, int(unit in parsed.needs))]
     forced = np.array(
         [
-            bool(_ESSENTIAL.search(text, start, end)) or any(left < end and start < right for left, right in required)
+            bool(exact_values(text[start:end]) or _ESSENTIAL.search(text, start, end))
+            or any(left < end and start < right for left, right in required)
             for start, end in words
         ]
     )

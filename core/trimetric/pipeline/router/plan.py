@@ -1,15 +1,14 @@
 """From Algorithm 1's verdict and the caller's settings to a route and a token target."""
 
+import re
 from dataclasses import dataclass, replace
 
-from trimetric.engines.interface import Sampling
 from trimetric.errors import BudgetError
 from trimetric.models.profiles import Profile
-from trimetric.pipeline.measured import MeasuredRequest
 from trimetric.pipeline.router.algorithm import choose_route
-from trimetric.pipeline.scorer.query import is_exhaustive
+from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.result import Route
-from trimetric.settings import POLICIES, Settings
+from trimetric.settings import POLICIES, Budget, Settings
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 
 # On the Neural route, this share of the budget goes to sentences that keep this share of their words.
@@ -23,6 +22,13 @@ RERANKING_SHARE = 0.5  # of the policy's latency ceiling
 _LONG_IN_TOKENS = 6000
 _TOKENS_PER_WORD = 1.4
 _PROMPT_TOKENS = 128  # assumed for the instructions around the context
+_EXHAUSTIVE = re.compile(
+    r"\b(?:how many|how often (?:did|does|is|was)\b.{0,60}\b(?:occur|appear|mention)|count\b|(?:the|total) number of"
+    r"|(?:list|name|give|show|find|enumerate|extract|return|identify|what are|which are)(?: me)? (?:all|every|each)"
+    r"|^\W*(?:list|enumerate)|sum of|in total|wie viele|alle\b.{0,60}\bauf|cuánt[oa]s|combien|сколько|перечисли)"
+    r"|多少[个個次条條]|列出|几个",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +40,8 @@ class Plan:
     requested: bool  # the caller set the target, or a policy, or cost pressure
 
 
-def make_plan(settings: Settings, profile: Profile, measured: MeasuredRequest, has_encoder: bool) -> Plan:
+def make_plan(settings: Settings, measured: MeasuredRequest) -> Plan:
+    profile, has_encoder = settings.active_profile, "encoder" in settings.models.names
     plan = _first_plan(settings, profile, measured)
     if plan.target >= measured.tokens:
         return plan if plan.route == "raw" else replace(plan, route="raw", reason="the input fits the target")
@@ -52,23 +59,31 @@ def make_plan(settings: Settings, profile: Profile, measured: MeasuredRequest, h
 
 def _first_plan(settings: Settings, profile: Profile, measured: MeasuredRequest) -> Plan:
     """The verdict and the target, before either has been checked against the other."""
-    tokens, is_auto = measured.tokens, settings.route == "auto"
-    limit = min(tokens, _ceiling(settings, measured))
-    if limit < tokens and measured.pinned_tokens > limit:
-        raise BudgetError(measured.pinned_tokens, limit)
+    tokens, (budget, limit) = measured.tokens, checked_budget(settings, measured)
     route, reason = first_route(settings, profile, measured)
-    is_short = measured.signals.words < profile.low_words and tokens < _LONG_IN_TOKENS
-    target, requested = limit, True
-    if settings.route == "raw" or (settings.ratio is None and settings.max_tokens):
-        pass
-    elif isinstance(settings.ratio, float):
-        target = int(settings.ratio * tokens)
-    elif is_auto and not is_short and (objection := _reason_to_keep_all(measured)):
-        route, reason = "raw", objection
-    elif not (is_auto and is_short):
-        target = int(settings.active_policy.ratio * tokens)
-        requested = settings.active_policy is not POLICIES[settings.content_type]
-    return Plan(route, reason, min(max(target, measured.pinned_tokens, 1), limit), limit, requested)
+    share, requested = budget.share, True
+    if budget.is_automatic:
+        is_routed = settings.route == "auto"
+        if is_routed and measured.signals.words < profile.low_words and tokens < _LONG_IN_TOKENS:
+            share = 1
+        elif is_routed and (objection := _reason_to_keep_all(measured)):
+            route, reason, share = "raw", objection, 1
+        else:
+            requested = settings.active_policy.ratio != POLICIES[settings.content_type].ratio
+    return Plan(route, reason, min(max(int(share * tokens), measured.pinned_tokens, 1), limit), limit, requested)
+
+
+def checked_budget(settings: Settings, measured: MeasuredRequest) -> tuple[Budget, int]:
+    """The budget, and the most tokens that the output may have. It raises if what has to stay cannot fit."""
+    budget = settings.budget(measured.count(measured.request.query) + _PROMPT_TOKENS if settings.engine else 0)
+    if budget.ceiling is None or budget.ceiling >= max(measured.tokens, 1):
+        return budget, measured.tokens
+    if settings.engine and budget.ceiling < 1:
+        window = settings.engine.window
+        raise BudgetError(window - budget.ceiling + 1, window, "the question with its answer", "set max_tokens")
+    if measured.pinned_tokens > budget.ceiling:
+        raise BudgetError(measured.pinned_tokens, budget.ceiling)
+    return budget, budget.ceiling
 
 
 def first_route(settings: Settings, profile: Profile, measured: MeasuredRequest) -> tuple[Route, str]:
@@ -101,20 +116,11 @@ def _suits_thinning(profile: Profile, measured: MeasuredRequest) -> bool:
     return not (measured.request.query or is_middle) and signals.keyword_density <= profile.max_keyword_density
 
 
-def _ceiling(settings: Settings, measured: MeasuredRequest) -> int:
-    if not settings.engine:
-        return settings.max_tokens or measured.tokens
-    if settings.max_tokens:
-        return min(settings.max_tokens, settings.engine.window)
-    reserved = measured.count(measured.request.query) + Sampling.max_tokens + _PROMPT_TOKENS
-    if reserved >= settings.engine.window:
-        raise BudgetError(reserved + 1, settings.engine.window, "the question with its answer", "set max_tokens")
-    return settings.engine.window - reserved
-
-
 def _reason_to_keep_all(measured: MeasuredRequest) -> str | None:
     if measured.request.query:
-        return "a count or a full list needs all the text" if is_exhaustive(measured.request.query) else None
+        return (
+            "a count or a full list needs all the text" if _EXHAUSTIVE.search(measured.request.query[-4000:]) else None
+        )
     prose = sum(
         cost
         for chunk in measured.parsed_chunks
@@ -122,3 +128,8 @@ def _reason_to_keep_all(measured: MeasuredRequest) -> str | None:
         if kind in PROSE + Kind.ITEM and container == NO_UNIT
     )
     return "with no query, no row of structured text is safe to drop" if 2 * prose < measured.tokens else None
+
+
+def affordable_tokens(settings: Settings, share: float, ms_per_token: float) -> int:
+    """How much a model may read in a share of the latency ceiling, by its predicted cost: the clock never decides."""
+    return int(min(share * settings.active_policy.max_latency_ms / ms_per_token, 2**31))

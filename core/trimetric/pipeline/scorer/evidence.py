@@ -1,9 +1,10 @@
 """Each unit's estimated share of the evidence, from the query, the text's structure and any upstream scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from trimetric.models.choice import Fallbacks
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.scorer.breadth import breadth_logits
 from trimetric.pipeline.scorer.features import unit_features
@@ -32,6 +33,8 @@ class Scores:
     breadth: float  # how little there was to go by, from 0 to 1
     has_question: bool
     is_blind: bool  # there is a question, and nothing to tell where its answer is
+    chunk_shares: list[float] = field(default_factory=list)
+    fallbacks: Fallbacks = ()
 
 
 def score_units(parsed: ParsedRequest, matches: Matches, redundant: Flags) -> Scores:
@@ -60,6 +63,7 @@ def score_units(parsed: ParsedRequest, matches: Matches, redundant: Flags) -> Sc
         breadth,
         has_question,
         is_blind=has_question and not (matches.terms or parsed.request.scores),
+        chunk_shares=parsed.per_chunk(evidence).tolist(),
     )
 
 

@@ -15,13 +15,6 @@ _MAX_QUERY = 4000  # characters; a longer query is read at both ends, where its 
 _MAX_TERMS = 64
 _STEMMERS = (("\u0370", "english"), ("\u0400", "greek"), ("\u0530", "russian"), ("\u0900", "arabic"))
 
-_EXHAUSTIVE = re.compile(
-    r"\b(?:how many|how often (?:did|does|is|was)\b.{0,60}\b(?:occur|appear|mention)|count\b|(?:the|total) number of"
-    r"|(?:list|name|give|show|find|enumerate|extract|return|identify|what are|which are)(?: me)? (?:all|every|each)"
-    r"|^\W*(?:list|enumerate)|sum of|in total|wie viele|alle\b.{0,60}\bauf|cuánt[oa]s|combien|сколько|перечисли)"
-    r"|多少[个個次条條]|列出|几个",
-    re.IGNORECASE,
-)
 _SUMMARY = re.compile(
     r"\b(?:summar(?:y|i[sz]e)|overview|tl;?dr|gist|recap|(?:main|key) (?:points|ideas|themes|takeaways)"
     r"|what(?: is|'s) (?:this|it|the \w+) about|zusammenfass\w*|resumen|résum(?:é|ez?))\b|总结|摘要|概括",
@@ -41,7 +34,7 @@ class Term:
     hash: int
     stem: str
     needle: str  # what its other forms contain; empty for a term that only matches exactly
-    is_entity: bool  # a name or a number
+    is_entity: bool  # it is written with a capital or a digit
     emphasis: float  # how much the query is about it
 
 
@@ -52,11 +45,6 @@ class Query:
     asks_number: bool
     asks_name: bool
     asks_summary: bool
-
-
-def is_exhaustive(query: str) -> bool:
-    """A count or a full list is wrong if any part of the context is missing."""
-    return bool(_EXHAUSTIVE.search(_shortened(query)))
 
 
 def parse_query(query: str) -> Query:

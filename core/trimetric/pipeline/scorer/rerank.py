@@ -4,15 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trimetric.models.inference import MAX_TOKENS, Reranker
+from trimetric.models.backends import Backend
+from trimetric.models.inference import MAX_TOKENS, CachedModel, Reranker
+from trimetric.models.profiles import CPU
 from trimetric.pipeline.parsed import ParsedRequest
+from trimetric.pipeline.router.plan import RERANKING_SHARE, affordable_tokens
 from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.settings import Settings
+from trimetric.text.languages import is_english
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 from trimetric.text.words import Flags, Floats
 
 _PASSAGE_TOKENS = 30  # a passage takes sentences of one paragraph until it has this many
 _UNREAD_PERCENTILE = 25  # the opinion assumed of passages that the shortlist left out
 MAX_QUERY = 400  # characters, so that a pair has room for its passage
+_OTHER_MS_PER_TOKEN = 0.06  # another reranker's cost is unknown, so assume a six-layer MiniLM's
 _PAIR_OVERHEAD = 12  # tokens: the heading, the special ones, and the fixed cost of a call
 
 
@@ -29,7 +35,28 @@ LIGHT = Fusion(lexical=0.9, spread=2.0)
 TRUSTED = Fusion(lexical=0.6, spread=5.6)
 
 
-def rerank(
+def reranked(settings: Settings, parsed: ParsedRequest, scores: Scores, redundant: Flags) -> Scores:
+    chosen, request, models = settings.reranker, parsed.request, settings.models
+    is_default = models.names.get("reranker") == CPU.reranker
+    if not scores.has_question or (request.scores and not chosen):  # upstream scores are a reranker's already
+        return scores
+    cost = settings.active_profile.reranker_ms_per_token if is_default else _OTHER_MS_PER_TOKEN
+    tokens, fusion = affordable_tokens(settings, RERANKING_SHARE, cost), LIGHT if is_default else TRUSTED
+    if isinstance(chosen, Reranker):
+        return _fused(parsed, scores, redundant, chosen, tokens, fusion)
+    # The default reranker was trained on short English questions.
+    best_chunk = request.chunks[parsed.chunk_of[scores.evidence.argmax()]]
+    if is_default and not (len(request.query) <= MAX_QUERY and is_english(f"{request.query} {best_chunk}")):
+        return scores
+
+    def job(backend: Backend) -> Scores:
+        return _fused(parsed, scores, redundant, CachedModel(backend, parsed.measured.cache), tokens, fusion)
+
+    fused, fallbacks = models.use("reranker", job)
+    return fused or replace(scores, fallbacks=fallbacks)
+
+
+def _fused(
     parsed: ParsedRequest, scores: Scores, redundant: Flags, scorer: Reranker, tokens: int, fusion: Fusion
 ) -> Scores:
     """Moves evidence between prose units. The less of the query the text has, the more the scorer counts."""
@@ -44,7 +71,7 @@ def rerank(
     evidence = scores.evidence.copy()
     odds = evidence[readable] ** lexical * np.exp(spread * (opinions - read.max()) / np.ptp(read))
     evidence[readable] = odds * (evidence[readable].sum() / odds.sum())
-    return replace(scores, evidence=evidence)
+    return replace(scores, evidence=evidence, chunk_shares=parsed.per_chunk(evidence).tolist())
 
 
 def _opinions(parsed: ParsedRequest, evidence: Floats, readable: Flags, scorer: Reranker, tokens: int) -> Floats:

@@ -19,11 +19,10 @@ _WINDOW = 126  # tokens, and the two special ones; attention and memory are boun
 class PieceScores:
     ends: Ints
     keep: Output
-    characters: int
 
     @property
     def nbytes(self) -> int:
-        return self.ends.nbytes + self.keep.nbytes + 2 * self.characters + 400
+        return self.ends.nbytes + self.keep.nbytes + 400
 
     def of(self, words: list[Span]) -> Floats:
         """Each word's mean over its pieces. A word that the model's tokenizer ignores is kept."""
@@ -46,8 +45,8 @@ def _score(encoder: Backend, texts: list[str]) -> list[PieceScores]:
     ]
     outputs = iter(encoder.run([(ids, [0] * len(ids)) for own in windows for ids in own]))
     return [
-        PieceScores(np.array(ends, np.intp), np.concatenate([next(outputs)[1:-1] for _ in own]), len(text))
-        for text, (_, ends), own in zip(texts, pieces, windows, strict=True)
+        PieceScores(np.array(ends, np.intp), np.concatenate([next(outputs)[1:-1] for _ in own]))
+        for (_, ends), own in zip(pieces, windows, strict=True)
     ]
 
 

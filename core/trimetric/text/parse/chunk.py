@@ -22,11 +22,10 @@ class ParsedChunk:
     costs: list[int]  # estimated tokens per unit, with the white space that travels with it
     word_units: Ints  # the unit of each word
     protected: list[int]  # the units that hold a match of the user's patterns
-    characters: int
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.characters + _BYTES_PER_UNIT * (len(self.units) + 4) + self.word_units.nbytes
+        return _BYTES_PER_UNIT * (len(self.units) + 8) + self.word_units.nbytes
 
 
 def parse_chunk(text: str, words: Words, count: Counter, protect: Patterns) -> ParsedChunk:
@@ -34,7 +33,7 @@ def parse_chunk(text: str, words: Words, count: Counter, protect: Patterns) -> P
     protected = _tie_protected(units, text, protect) if protect else []
     costs = count.estimate(text, [0, *map(partial(_cut, text), units.ends, units.starts[1:])]) if units else []
     word_units = np.searchsorted(units.starts[1:], words.offsets, "right")
-    return ParsedChunk(units, costs, word_units, protected, len(text))
+    return ParsedChunk(units, costs, word_units, protected)
 
 
 def _cut(text: str, end: int, next_start: int) -> int:

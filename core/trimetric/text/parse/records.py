@@ -13,10 +13,10 @@ OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
 ))"""
 
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
-_MAX_IDENTIFIERS = 3
+_MAX_NAMING_FIELDS = 3
 _KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
 _STRING = re.compile(STRING)
-_IDENTIFIER = re.compile(
+_NAMING_KEY = re.compile(
     r"(?:\b|_)(?i:id|uuid|key|sku|name|title|number|code|slug|email|username|url)\W?$|[a-z](?:Id|ID|Name|Number)\W?$"
 )
 _ESCAPE = re.compile(r"\\.")
@@ -57,10 +57,10 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
-    identifiers = [unit for unit, key in fields if _IDENTIFIER.search(key[-12:])]
+    naming = [unit for unit, key in fields if _NAMING_KEY.search(key[-12:])]
     # A record with no telling key is usually known by its first field.
     first_field = [unit for unit, _ in fields[:1] if kind != Kind.FIELD]
-    for unit in dict.fromkeys(first_field + identifiers[:_MAX_IDENTIFIERS]):
+    for unit in dict.fromkeys(first_field + naming[:_MAX_NAMING_FIELDS]):
         units.require(opener, unit)
     _close(units, opener, container.end, outer_heading)
 

@@ -1,8 +1,8 @@
-"""All that the LangChain and LlamaIndex packages need besides the public names."""
+"""What the two LLM wrappers share: their keywords, their engine, and fitting a prompt into the window."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
@@ -10,79 +10,17 @@ from trimetric.chat.assembler import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import for_template
 from trimetric.chat.turns import Turn
-from trimetric.compressor import BaseCompressor, Compressor, run_chunks, run_messages
+from trimetric.compressor import Compressor, run_messages
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import PAPER_UTILIZATION, BackendName, Delta, Messages, Sampling
-from trimetric.pipeline.request import Frame, make_request
-from trimetric.result import Chunk, Result
 from trimetric.settings import TokenCount
 from trimetric.text.estimate import with_margin
-
-METADATA_KEY = "trimetric"
-
-
-class AgentSettings(BaseCompressor):
-    max_tool_tokens: TokenCount | None = None
-    """A ceiling for each tool result."""
-    exclude_tools: frozenset[str] = frozenset()
-    """The names of tools whose results are never shortened."""
-
-
-class DocumentSettings(BaseCompressor):
-    render: Callable[[Any], str] | None = None
-    """A document or node → the text that the model will see of it, which is then what the budget counts."""
-    pin: Callable[[Any], bool] | None = None
-    """Picks the documents or nodes that are never pruned."""
-    trust: Literal["scores", "order"] | None = None
-    """Rank the documents by an upstream reranker's scores, or by the order in which they arrive."""
-
-    def _compress(
-        self,
-        texts: list[str],
-        query: str | None,
-        scores: Sequence[float | None],
-        pinned: list[int],
-        frame: Frame | None,
-    ) -> Result:
-        upstream: list[float] | None = None
-        if self.trust == "order":
-            upstream = [-position for position in range(len(texts))]
-        elif self.trust == "scores":
-            if unscored := [index for index, score in enumerate(scores) if score is None and index not in pinned]:
-                raise ValueError(f"trust='scores', but document {unscored[0]} has no score; trust='order' needs none")
-            lowest = min((score for score in scores if score is not None), default=0.0)
-            upstream = [lowest if score is None else score for score in scores]
-        return run_chunks(self, make_request(texts, query, upstream, pinned, frame))
-
-
-def source_notes(
-    result: Result, ids: Sequence[str | None], starts: Sequence[object]
-) -> list[tuple[Chunk, dict[str, Any]]]:
-    """Each kept chunk, with the JSON-safe value for its `METADATA_KEY`."""
-    merged: dict[int | None, list[dict[str, Any]]] = {}
-    for dropped in result.report.dropped:
-        if dropped.duplicate_of is not None:
-            merged.setdefault(dropped.duplicate_of, []).append({"index": dropped.index, "id": ids[dropped.index]})
-    return [
-        (
-            chunk,
-            {
-                "source_id": ids[chunk.index],
-                "source_start": start if isinstance(start := starts[chunk.index], int) and start >= 0 else None,
-                "spans": list(map(list, chunk.spans)),
-                "duplicates": merged.get(chunk.index, []),
-                "route": result.report.route,
-            },
-        )
-        for chunk in result.chunks
-    ]
-
 
 _SAMPLING = ("max_tokens", "temperature", "top_p", "stop")
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedPrompt:
     assembly: Assembly
     note: dict[str, Any]  # for the response's metadata
 
@@ -91,7 +29,7 @@ class Fitted:
         return for_template(self.assembly.turns)
 
 
-class WrapperSettings(BaseModel):
+class WrapperKeywords(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)  # the input may hold an API key
 
     model: str | None = None
@@ -159,7 +97,7 @@ class WrapperSettings(BaseModel):
             raise TypeError(f"Trimetric's engine takes no {unknown[0]!r}; for tools, wrap a server's client with llm=")
         return replace(Sampling(**options), stop=tuple(options.get("stop", ())))
 
-    def _fit(self, turns: list[Turn], options: dict[str, Any], tools: Sequence[Any]) -> Fitted:
+    def _fit(self, turns: list[Turn], options: dict[str, Any], tools: Sequence[Any]) -> FittedPrompt:
         compressor = self.compressor or Compressor()
         window = max(self._window() - self._answer_tokens(options), 1)
         if self.model:
@@ -168,15 +106,16 @@ class WrapperSettings(BaseModel):
             compressor = compressor.with_options(engine=self.engine)
         elif not compressor.tokenizer:
             window = with_margin(window)
-        job = Job(tools, window, only_to_fit=self.compressor is None, caps_text_only=True)
-        assembly, report = run_messages(compressor, turns, job)
+        job = Job(tools=tools, window=window, only_to_fit=self.compressor is None, caps_text_only=True)
+        fitted = run_messages(compressor.freeze(), turns, job)
+        report = fitted.report
         note = {
             "route": report.route,
             "tokens_saved": report.tokens_in - report.tokens_out,
             "engine": self.engine.backend if self.model else None,
             "report": report.to_dict(),
         }
-        return Fitted(assembly, note)
+        return FittedPrompt(fitted.assembly, note)
 
 
 def usage(last: Delta) -> dict[str, int]:

@@ -1,8 +1,6 @@
 """A request's chunks, measured: enough to route on, so that Raw never pays for cutting them into units."""
 
-from functools import cached_property
-
-from trimetric.cache import Cache
+from trimetric.cache import Cache, lazy
 from trimetric.pipeline.request import Request
 from trimetric.pipeline.router.signals import MeasuredChunk, measure_chunk, measure_signals
 from trimetric.result import Signals
@@ -22,24 +20,24 @@ class MeasuredRequest:
         self._tokenizer = tokenizer
         self.cache = cache
 
-    @cached_property
+    @lazy
     def shown(self) -> list[str]:
         return [self.request.shown(index, text) for index, text in enumerate(self.request.chunks)]
 
-    @cached_property
+    @lazy
     def tokens(self) -> int:
         self.count.learn(self.request.chunks)
         return self.count.joined(self.shown)
 
-    @cached_property
+    @lazy
     def pinned_tokens(self) -> int:
         return self.count.joined([self.shown[index] for index in sorted(self.request.pinned)])
 
-    @cached_property
+    @lazy
     def signals(self) -> Signals:
         return measure_signals(self._chunks)
 
-    @cached_property
+    @lazy
     def parsed_chunks(self) -> list[ParsedChunk]:
         return self.cache.get_many((self._tokenizer, self.protect), self.request.chunks, self._parse)
 
