@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import ConfigDict, model_validator
@@ -48,7 +49,7 @@ class BaseCompressor(Keywords):
         forget_failures()
         settings.active_tokenizer.count("ready")
         parse_query("ready")  # builds the tables for reading words
-        models = settings.models
+        models = replace(settings.models, waits_for_all=True)
         if settings.profile == "paper":
             load_llmlingua(models.names.get("encoder", ""))
         else:

@@ -1,6 +1,8 @@
 """Runs a network on token sequences so that no sequence's output depends on the others in its batch."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from trimetric.engines import gpu
 from trimetric.engines.engine import start_declared_engine
 from trimetric.errors import ModelError
+from trimetric.models.onnx_runtime import import_onnx_runtime
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -31,26 +34,40 @@ class Backend(Protocol):
 
 
 class Int8Backend:
-    """One sequence at a time: nothing is padded, and dynamic int8 takes its scale from the whole batch."""
+    """Runs each sequence by itself, so that nothing is padded and dynamic int8 takes its scale from no other."""
 
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self.tokenizer = _plain(Tokenizer.from_file(str(folder / "tokenizer.json")))
+        onnxruntime = import_onnx_runtime()
         options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between calls
+        # Its own pool has a thread for each core in every worker, and a forked child waits for them as it ends.
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]  # some models take no segment ids
 
     def run(self, sequences: Sequence[Tokens]) -> list[Output]:
-        feeds = (dict(zip(self._inputs, np.array(tokens, np.int64)[:, None], strict=False)) for tokens in sequences)
         with _failures_reported():
-            return [self._session.run(None, feed)[0][0] for feed in feeds]
+            if (threads := min(_allowed_threads(), len(sequences))) <= 1:
+                return list(map(self._run_one, sequences))
+            with ThreadPoolExecutor(threads) as pool:
+                return list(pool.map(self._run_one, sequences))
+
+    def _run_one(self, tokens: Tokens) -> Output:
+        feed = dict(zip(self._inputs, np.array(tokens, np.int64)[:, None], strict=False))
+        output: Output = self._session.run(None, feed)[0][0]
+        return output
+
+
+def _allowed_threads() -> int:
+    """A process cannot know how many workers share its machine, so it takes one core unless it is given more."""
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    return int(given) if given.isdecimal() else 1
 
 
 class TorchBackend:
-    """Batches of a few fixed shapes, which bounds memory and keeps a GPU on the same kernels for the same text."""
+    """Runs batches of a few fixed shapes, which bounds memory and keeps a GPU on the same kernels for a text."""
 
     def __init__(self, network: "Network", device: str) -> None:
         self.tokenizer = _plain(network.tokenizer)
@@ -106,7 +123,7 @@ class TorchBackend:
 
 @contextmanager
 def _failures_reported() -> Iterator[None]:
-    """Out of memory, mostly. Only the error's class is passed on, since a message could quote the input."""
+    """Pass on only the class of an error, which is mostly a lack of memory, since a message could quote the input."""
     try:
         yield
     except Exception as error:

@@ -21,13 +21,15 @@ class Models:
     names: Mapping[Role, str]
     required: frozenset[Role]  # the caller chose these, so they have to load; those that "auto" chose need not
     encoder_device: str
+    waits_for_all: bool = False  # otherwise a download is waited for only if the model is required
 
     def use(self, role: Role, job: Callable[[Backend], Answer]) -> tuple[Answer | None, Fallbacks]:
-        """The job's answer, or None and the reason if the request has to do without this model."""
+        """Return the job's answer, or None and the reason if the request has to do without this model."""
         if role not in self.names:
             return None, ()
+        device = self.encoder_device if role == "encoder" else "cpu"
         try:
-            backend = load(role, self.names[role], self.encoder_device if role == "encoder" else "cpu")
+            backend = load(role, self.names[role], device, is_patient=self.waits_for_all or role in self.required)
         except ModelError as error:
             if role in self.required:
                 raise

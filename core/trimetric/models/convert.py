@@ -1,12 +1,7 @@
-"""Writes a model as int8 ONNX: `python -m trimetric.models.convert ROLE SOURCE_FOLDER TARGET_FOLDER`.
+"""Writes a model as int8 ONNX. Only the process of `prepare.py` imports this."""
 
-It runs as a process of its own, because the exporters take gigabytes and reconfigure logging.
-"""
-
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -39,7 +34,3 @@ def convert(role: Role, source: str, target: Path) -> None:
             reduce_range=True,  # full-range weights overflow on processors without VNNI
             use_external_data_format=True,
         )
-
-
-if __name__ == "__main__":
-    convert(cast(Role, sys.argv[1]), sys.argv[2], Path(sys.argv[3]))

@@ -1,4 +1,4 @@
-"""Text in, numbers out, for the sentence-level models. Answers are cached by content."""
+"""Runs the sentence-level models on text. Answers are cached by content."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from trimetric.text.tokens import without_surrogates
 
 @runtime_checkable
 class Reranker(Protocol):
-    """Anything like sentence-transformers' `CrossEncoder`."""
+    """A reranker is anything with this method, such as sentence-transformers' `CrossEncoder`."""
 
     def predict(self, pairs: list[tuple[str, str]], /) -> Iterable[float]:
-        """A score for each (query, passage), on any scale, higher for better."""
+        """Return a score for each (query, passage), on any scale, higher for better."""
 
 
 MAX_TOKENS = 256

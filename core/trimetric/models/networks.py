@@ -12,7 +12,7 @@ _OPTIONS: dict[str, Any] = {"attn_implementation": "eager", "dtype": torch.float
 
 
 class Network(torch.nn.Module):
-    """Token and segment ids → keep probabilities, a relevance score, an embedding, or the probability of entailment."""
+    """Turns token and segment ids into keep probabilities, a relevance score, an embedding or an entailment score."""
 
     def __init__(self, role: Role, folder: str) -> None:
         super().__init__()
