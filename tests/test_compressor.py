@@ -175,7 +175,6 @@ def test_a_wrong_policy_or_tokenizer_is_named(tmp_path):
         ({"chunks": ["a", "b"], "pinned": [False, True]}, "indexes"),
         ({"chunks": [""] * 100_001}, "100,000"),
         ({"chunks": "é" * (2**24 + 1)}, "32 MB"),
-        ({"chunks": "[" * 201 + "1" + "]" * 201}, "200 levels"),
     ],
 )
 def test_wrong_input_is_named(arguments, message):

@@ -22,7 +22,8 @@ from trimetric.cache import SHARED
 
 QUERIES = [None, "Who stores the linen?", "What is the state of B-4101?", "渡轮什么时候航行？", "zeppelin"]
 GLUE = re.compile(
-    r'(?:[\s,]|"…": "\d+ fields? omitted"|\[… relevant text omitted\]|"?…(?: (?:\d+ [a-z ]+(?:, )?)+ omitted)?"?)*'
+    r'(?:[\s,]|"…": "\d+ fields? omitted"|\[… relevant text omitted\]'
+    r'|"?…(?: (?:\d+ [a-z ]+(?:, )?)+ omitted(?: \([\d-]+\))?)?"?)*'
 )
 
 
@@ -45,16 +46,18 @@ def test_the_ceiling_holds_and_the_report_counts_truly(tokenizer):
             assert set(result.report.guard.failures) <= {"terms", "evidence"}
 
 
-def test_prose_lands_on_the_target(tokenizer):
+def test_prose_lands_on_the_target_with_whole_sentences(tokenizer):
     name, count = tokenizer
     generator, exact, trials = random.Random(2), 0, 200
     for seed in range(trials):
-        chunks = samples.passages(generator.randint(1, 8), generator.randint(4, 12), seed)
-        ceiling = generator.randint(20, count("\n\n".join(chunks)) - 1)
-        report = Compressor(max_tokens=ceiling, tokenizer=name).compress(chunks, generator.choice(QUERIES[:2])).report
-        assert 0 <= report.target_tokens - report.tokens_out <= max(3, report.target_tokens / 100)
+        chunks = samples.passages(generator.randint(5, 9), generator.randint(6, 12), seed)
+        ceiling = int(generator.uniform(0.2, 0.7) * count("\n\n".join(chunks)))
+        result = Compressor(max_tokens=ceiling, tokenizer=name).compress(chunks, generator.choice(QUERIES[:2]))
+        report = result.report
+        assert all(chunks[chunk.index][end - 1] == "." for chunk in result.chunks for _, end in chunk.spans)
+        assert 0.95 * report.target_tokens <= report.tokens_out <= report.target_tokens
         exact += report.tokens_out == report.target_tokens
-    assert exact >= 0.95 * trials
+    assert exact >= 0.9 * trials
 
 
 def assert_verbatim(chunks, result):

@@ -97,7 +97,7 @@ def test_a_count_or_a_list_stays_raw_unless_forced(query):
 @pytest.mark.parametrize(
     "text", [json.dumps(samples.orders(400), separators=(",", ":")), samples.log(400)], ids=["json", "log"]
 )
-def test_structured_text_with_no_query_stays_raw_unless_forced(text):
+def test_structured_text_stays_raw_unless_forced(text):
     assert report(text, None).route == "raw"
     assert report(text, None, ratio=0.2).route == "lexical"
-    assert report(text, "B-4131 or job 131").route == "lexical"
+    assert report(text, "B-4131 or job 131").route == "raw"

@@ -76,6 +76,8 @@ NEGATED = {
     "german": ("Die Fähre zur Insel fährt im Winter nicht.", "Die Fähre zur Insel fährt"),
     "spanish": ("El ferry de la isla nunca sale.", "sale."),
     "french": ("Le bac pour les îles n'arrive pas.", "Le bac"),
+    "portuguese": ("O seguro das casas da cidade não cobre danos por inundação.", "cobre danos"),
+    "italian": ("Il traghetto per le isole non parte durante l'inverno.", "parte durante"),
     "russian": ("Этот паром был не готов, как и катер.", "готов"),
     "arabic": ("العبارة التي في الميناء لا تبحر.", "تبحر"),
     "hindi": ("नाव सर्दी में नहीं चलती है।", "चलती है"),

@@ -9,6 +9,7 @@ from trimetric.pipeline.paper import run_paper
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.prune import prune
 from trimetric.pipeline.pruner.ranking import rank_units
+from trimetric.pipeline.pruner.wholes import with_wholes
 from trimetric.pipeline.render import unchanged
 from trimetric.pipeline.reporting import Timer, make_result
 from trimetric.pipeline.request import Request
@@ -43,6 +44,9 @@ def compress(settings: Settings, request: Request) -> Result:
     scores = reranked(settings, parsed, score_units(parsed, matches, duplicates.redundant), duplicates.redundant)
     timer.lap("score")
     protect_entities = settings.active_policy.protect_entities
+    parsed = with_wholes(
+        parsed, plan.limit if plan.is_automatic else plan.target, opens_structures=not plan.is_automatic
+    )
     ranking = rank_units(parsed, scores, duplicates.redundant, protect_entities)
     pruner = partial(prune, settings, parsed, plan.route)
     draft, plan, verdict = prune_faithfully(parsed, ranking, plan, pruner, protect_entities)

@@ -14,6 +14,7 @@ from rank_bm25 import BM25Okapi
 
 from trimetric.cache import ForkSafeLock
 from trimetric.engines.gpu import has_gpu
+from trimetric.engines.hub import PINNED_REVISIONS
 from trimetric.models.loading import load_once
 from trimetric.pipeline.render import Draft, unchanged
 from trimetric.pipeline.router.measured import MeasuredRequest
@@ -71,7 +72,8 @@ def _build_llmlingua(encoder: str) -> Any:
     tiktoken.registry.ENCODINGS.setdefault(cl100k.NAME, cl100k.reference())
     with _seeds_preserved():
         device = "cuda" if has_gpu() else "cpu"
-        return PromptCompressor(encoder, device, {"trust_remote_code": False}, use_llmlingua2=True)
+        options = {"trust_remote_code": False, "revision": PINNED_REVISIONS.get(encoder, "main")}
+        return PromptCompressor(encoder, device, options, use_llmlingua2=True)
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+from trimetric.text.tokens import without_surrogates
 from trimetric.text.words import IDEOGRAPHS, SYLLABICS, read_words
 
 
@@ -13,7 +15,7 @@ class Language:
     """Each list is split at white space; `_` stands for a space within a phrase, which is a regular expression."""
 
     name: str
-    markers: str  # frequent here and rare in languages that are not listed
+    code: str  # ISO 639-1
     stop_words: str
     negations: str
     conditions: str  # limit the claim of their own sentence
@@ -23,7 +25,7 @@ class Language:
 
 ENGLISH = Language(
     "english",
-    markers="the and with that this from was were are which have has been will about their they you it of",
+    code="en",
     stop_words="""a about after all also am an and any are as at be been before being both but by can could did do does
         for from had has have he her here him his how i if in into is it its me my of on or our s she should so some
         such t than that the their them then there these they this those to us was we were what when where which who
@@ -46,7 +48,7 @@ LANGUAGES = (
     ENGLISH,
     Language(
         "german",
-        markers="der und ist nicht das mit von für wird werden sind eine einen auf dem wurde im zum",
+        code="de",
         stop_words="""der die das den dem des ein eine einen einem einer und oder ist sind war waren wird werden wurde
             wurden hat haben hatte in im an am auf aus bei für mit nach von vom zu zum zur wie was wer wen wem wo wann
             warum welche welcher welches welchen welchem viele es sich als man ich""",
@@ -57,7 +59,7 @@ LANGUAGES = (
     ),
     Language(
         "spanish",
-        markers="los las del el y está fue pero",
+        code="es",
         stop_words="""el la los las un una unos de del al a en y o que qué es son fue fueron era se su sus por para con
             cuál cuáles quién cómo cuándo dónde cuánto cuántos cuántas lo le ha""",
         negations="no nunca jamás ni nada nadie ningún ninguna ninguno tampoco sin prohibido",
@@ -67,7 +69,7 @@ LANGUAGES = (
     ),
     Language(
         "french",
-        markers="les est une dans pour sont avec du aux qui pas",
+        code="fr",
         stop_words="""le la les l un une des de du d au aux à en et ou que qu qui quoi quel quelle quels quelles est
             sont était a ont dans pour par sur avec ce se il comment quand où combien pourquoi""",
         negations="ne pas jamais aucun aucune rien ni sans non interdit",
@@ -76,8 +78,29 @@ LANGUAGES = (
         pronouns="il elle ils elles cela celui-ci celle-ci",
     ),
     Language(
+        "portuguese",
+        code="pt",
+        stop_words="""o a os as um uma de do da dos das em no na nos nas ao aos e ou que é são foi foram era se seu sua
+            por pelo pela para com qual quais quem como quando onde quanto quantos quantas""",
+        negations="não nao nunca jamais nem nada ninguém nenhum nenhuma tampouco sem proibido vedado",
+        conditions="se caso salvo exceto excepto mas porém só somente apenas embora a_menos_que desde_que até_que",
+        exceptions="no_entanto contudo porém todavia mas salvo exceto",
+        pronouns="ele ela eles elas isso isto",
+    ),
+    Language(
+        "italian",
+        code="it",
+        stop_words="""il lo la i gli le l un uno una di del della dei delle degli dell a al alla da dal dalla in nel
+            nella su sul con per e o che cosa è sono era stato stata ha hanno si chi quale quali qual come quando dove
+            quanto quanti quante perché""",
+        negations="non mai né niente nulla nessun nessuno nessuna senza vietato",
+        conditions="se salvo eccetto tranne però solo soltanto purché qualora a_meno_che finché tuttavia",
+        exceptions="tuttavia però eccetto tranne salvo",
+        pronouns="lui lei esso essa essi ciò",
+    ),
+    Language(
         "russian",
-        markers="что это был была были из его который также только если или как",
+        code="ru",
         stop_words="""и в во на с со по к о об от из за у для что как кто где когда какой какая какие каком какого
             сколько почему был была было были это ли""",
         negations="не нет ни никогда никто ничего нельзя без запрещено",
@@ -87,7 +110,7 @@ LANGUAGES = (
     ),
     Language(
         "arabic",
-        markers="في إلى التي الذي هذا هذه كان",
+        code="ar",
         stop_words="في من على إلى عن ما ماذا متى أين كيف كم هل هو هي التي الذي كان كانت أن أي مع",
         negations="لا لم لن ليس ليست ما غير دون بدون ولا ولم ولن وليس فلا فلم عدم ممنوع",
         conditions="إلا باستثناء عدا لكن ولكن إذا فقط سوى بشرط",
@@ -96,7 +119,7 @@ LANGUAGES = (
     ),
     Language(
         "hindi",
-        markers="है हैं में और था थी से",
+        code="hi",
         stop_words="का की के को में से पर ने और है हैं था थी थे क्या कौन कब कहाँ कैसे किस कितने कितना एक लिए किया गया",
         negations="नहीं न ना मत बिना",
         conditions="लेकिन परंतु मगर सिवाय छोड़कर अगर यदि केवल बशर्ते जब_तक",
@@ -105,7 +128,7 @@ LANGUAGES = (
     ),
     Language(
         "chinese",
-        markers="这 這 们 們 是 了 在 于 为",
+        code="zh",
         stop_words="什么 多少 哪些 哪个 如何 怎么",
         negations="不 没 沒 无 無 非 未 别 勿 否 禁止",
         conditions="但 除 只 仅 僅 如果 若 否则",
@@ -114,7 +137,7 @@ LANGUAGES = (
     ),
     Language(
         "thai",
-        markers="ที่ และ ของ การ ใน",
+        code="th",
         stop_words="",
         negations="ไม่ มิได้ ห้าม อย่า ไร้ ปราศจาก",
         conditions="แต่ ยกเว้น เว้นแต่ ถ้า หาก เท่านั้น",
@@ -124,10 +147,9 @@ LANGUAGES = (
 )
 
 UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
-_KANA = re.compile("[\u3040-\u30ff]")
 _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel signs
 _SAMPLE = 2000  # characters
-_CHARACTERS_PER_MARKER = 120  # running text in a listed language has a marker several times as often
+_MORE_LIKELY_THAN_NOT = 0.5
 
 
 def _any_of(lists: Iterable[str]) -> str:
@@ -156,7 +178,6 @@ DEPENDENT_OPENER = re.compile(
 # English can also take a claim back from the middle of the next sentence. Each cue has one of the hints in it.
 LIMITING_CUE = re.compile(r", however|\bexceptions?\b|(?:not|n['’]t|only) (?:appl(?:y|ies)|true|the case|hold)\b")
 LIMITING_HINTS = (", however", "exception", "t appl", "only ", "t true", "t the case", "t hold")
-_MARKER = re.compile(_any_of(language.markers for language in LANGUAGES))
 
 
 def has_qualifier(text: str) -> bool:
@@ -165,7 +186,16 @@ def has_qualifier(text: str) -> bool:
 
 def is_listed_language(sample: str) -> bool:
     """Whether the negations in this text are known, so that a cut can steer clear of them."""
-    return not _KANA.search(sample) and len(_MARKER.findall(sample)) * _CHARACTERS_PER_MARKER >= len(sample)
+    code, probability = _identifier().classify(without_surrogates(sample[:_SAMPLE]))
+    return probability >= _MORE_LIKELY_THAN_NOT and any(code == language.code for language in LANGUAGES)
+
+
+@cache
+def _identifier() -> Any:
+    """It takes half a second to load, and most requests cut no sentence."""
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def is_english(text: str) -> bool:

@@ -8,8 +8,9 @@ Span = tuple[int, int]
 Patterns = tuple[re.Pattern[str], ...]
 
 MONTH = (
-    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez|ene|abr|ago|dic|fév|avr|jui|aoû|déc)"
-    r"[a-zéû]{0,7}\b\.?"
+    r"(?:jan(?:uary?|vier)?|feb(?:ruary?|rero)?|mar(?:ch|s|zo)?|mär(?:z)?|a[pbv]r(?:il)?|mayo?|mai|jun[ei]?o?|jul[yi]?o?"
+    r"|aug(?:ust)?|sept?(?:ember|i?embre)?|o[ck]t(?:ober|[ou]bre)?|nov(?:ember|i?embre)?|d[eé][cz](?:ember|embre)?"
+    r"|ene(?:ro)?|ago(?:sto)?|dic(?:iembre)?|fév(?:rier)?|juin|juillet|août)\b\.?"
 )
 # These may hold a full stop and a space, so they overrule the sentence splitter.
 OPAQUE = re.compile(

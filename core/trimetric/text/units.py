@@ -10,9 +10,12 @@ class Kind:
     SENTENCE: Final = "s"
     PIECE: Final = "p"  # a stretch of text that has no sentence ends
     HEADING: Final = "h"
+    SPEAKER: Final = "a"  # the label that opens a paragraph, such as "Caller:" or "Warning:"
     ITEM: Final = "i"  # the first sentence of a list item
+    STEP: Final = "n"  # the same, in a procedure
     HEADER: Final = "t"
     ROW: Final = "r"
+    TABLE: Final = "b"  # a table whose rows could not be told apart
     LINE: Final = "l"
     CODE: Final = "c"
     DOCUMENT: Final = "d"  # a JSON value, or its opening bracket when its members are units too
@@ -22,14 +25,16 @@ class Kind:
     CLOSE: Final = "x"  # a closing bracket or quote
 
 
-PROSE = Kind.SENTENCE + Kind.PIECE + Kind.HEADING
+PROSE = Kind.SENTENCE + Kind.PIECE + Kind.HEADING + Kind.SPEAKER
+LISTED = Kind.ITEM + Kind.STEP
+TABULAR = Kind.HEADER + Kind.ROW + Kind.TABLE
 JSON = Kind.DOCUMENT + Kind.RECORD + Kind.ELEMENT + Kind.FIELD + Kind.CLOSE
 NO_UNIT = -1
 
 
 @dataclass(slots=True)
 class Units:
-    """Parallel lists in source order. Readers append to them; afterwards they are shared and never changed."""
+    """Parallel lists in source order. Parsers append to them; afterwards they are shared and never changed."""
 
     starts: list[int] = field(default_factory=list)
     ends: list[int] = field(default_factory=list)
@@ -39,8 +44,13 @@ class Units:
     needs: dict[int, list[int]] = field(default_factory=dict)  # a row's header, a claim's exception, …
     paragraphs: list[int] = field(default_factory=lambda: [0])  # the first unit of each
     sections: list[int] = field(default_factory=lambda: [0])
-    lead_ins: list[int] = field(default_factory=list)  # units that end in a colon, before what they announce
+    leads: list[int] = field(default_factory=list)  # these say nothing alone, and come with the unit after them
     alerts: list[int] = field(default_factory=list)  # log lines that report a failure
+    structures: list[range] = field(default_factory=list)  # tables, lists, code and data: only a budget opens them
+    firm: list[range] = field(default_factory=list)  # functions, say: only a budget too small for one opens it
+    kin: list[range] = field(default_factory=list)  # units that are best read together, such as those of one item
+    procedures: list[range] = field(default_factory=list)
+    is_numbered: bool = False  # its code has line numbers
     heading: int = NO_UNIT  # the one that the next unit will stand under
 
     def __len__(self) -> int:
@@ -54,9 +64,16 @@ class Units:
         self.containers.append(NO_UNIT)
         return len(self.starts) - 1
 
+    def since(self, first: int) -> range:
+        return range(first, len(self.starts))
+
     def require(self, unit: int, needed: int) -> None:
         if needed not in (NO_UNIT, unit):
             self.needs.setdefault(unit, []).append(needed)
+
+    def require_all(self, units: range, needed: int) -> None:
+        for unit in units:
+            self.require(unit, needed)
 
     def bind(self, first: int, second: int) -> None:
         self.require(first, second)

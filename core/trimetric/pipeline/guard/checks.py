@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trimetric.pipeline.guard import proofreading
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.render import Draft
 from trimetric.pipeline.scorer.evidence import Scores
 from trimetric.result import Chunk
-from trimetric.text.cuts import Scopes, segments
-from trimetric.text.languages import has_qualifier
-from trimetric.text.protected import Span
-from trimetric.text.units import NO_UNIT, PROSE, Kind
+from trimetric.text.protected import Span, find_spans
+from trimetric.text.units import JSON, LISTED, NO_UNIT, PROSE
 from trimetric.text.words import Flags, Floats
 
 _MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
@@ -64,13 +63,16 @@ def _damage(parsed: ParsedRequest, excerpt: Chunk, kept: Floats) -> list[tuple[s
         (check, [unit]) for unit, spans in parts.items() if (check := _failed_by_cut(parsed, unit, spans))
     ]
     for unit in held:
-        if unit in parsed.needs and not held.issuperset(parsed.needs[unit]):
-            damage.append(("meaning" if parsed.kinds[unit] in PROSE + Kind.ITEM else "structure", [unit]))
+        if unit in parsed.needs and not held.issuperset(other for other in parsed.needs[unit] if other in units):
+            damage.append(("meaning" if parsed.kinds[unit] in PROSE + LISTED else "structure", [unit]))
     for heading in set(parsed.headings[sorted(held)].tolist()) - held - {NO_UNIT}:
-        if has_qualifier(parsed.text(heading)):
+        if proofreading.DENIAL.search(parsed.text(heading)):
             damage.append(("meaning", [unit for unit in held if parsed.headings[unit] == heading]))
-    if source.lstrip().startswith(("{", "[")) and not _is_json(excerpt.text) and _is_json(source):
-        damage.append(("structure", units))
+    if parsed.holds(excerpt.index, JSON):
+        is_broken = source.lstrip().startswith(("{", "[")) and not _is_json(excerpt.text) and _is_json(source)
+        return damage + [("structure", units)] * is_broken
+    for offset in proofreading.misleading_offsets(source, excerpt.spans):
+        damage.append(("structure", [bisect_right(parsed.ends, offset, units.start, units.stop - 1)]))
     return damage
 
 
@@ -85,13 +87,13 @@ def _is_verbatim(source: str, excerpt: Chunk) -> bool:
 
 
 def _failed_by_cut(parsed: ParsedRequest, unit: int, spans: list[Span]) -> str | None:
-    if parsed.kinds[unit] not in PROSE + Kind.ITEM:
+    if parsed.kinds[unit] not in PROSE + LISTED:
         return "structure"
     text = parsed.text(unit)
-    starts, ends = map(set, zip(*segments(text, parsed.protect, keep_names=False), strict=True))
-    if not all((start in starts or not start) and end in ends for start, end in spans):
+    protected = find_spans(text, parsed.protect)
+    if any(proofreading.splits_word(text, edge) or protected.splits(edge) for span in spans for edge in span):
         return "spans"
-    return None if Scopes(text).allow(*spans) else "meaning"
+    return "meaning" if proofreading.loses_denial(text, spans) else None
 
 
 def _is_json(text: str) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from trimetric.pipeline.guard.checks import Findings, inspect
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.pipeline.pruner.coarse import select, shed_to_fit
+from trimetric.pipeline.pruner.prune import fill
 from trimetric.pipeline.pruner.ranking import Ranking, chunk_overheads
-from trimetric.pipeline.pruner.selection import Selection
+from trimetric.pipeline.pruner.wholes import with_wholes
 from trimetric.pipeline.render import Draft
 from trimetric.pipeline.router.plan import Plan
 from trimetric.pipeline.scorer.evidence import Scores
@@ -51,7 +51,10 @@ def prune_faithfully(
             findings = inspect(parsed, scores, draft, protect_entities)
             failures = _failures(findings, required)
             if findings.damage and not can_relax:
-                ranking, previous = ranking.without(set().union(*findings.damage.values())), ranking
+                ranking, previous = (
+                    ranking.without(set(parsed.carriers[list(set().union(*findings.damage.values()))].tolist())),
+                    ranking,
+                )
                 if len(ranking.order) < len(previous.order):
                     continue
                 return Draft([], "", 0), replace(plan, target=target), Verdict(False, failures, None, relaxations)
@@ -65,13 +68,16 @@ def prune_faithfully(
 
 
 def _failures(findings: Findings, required_evidence: float) -> list[str]:
-    shortfalls = {"terms": not findings.covers_terms, "evidence": findings.evidence < required_evidence}
+    shortfalls = {
+        "terms": not findings.covers_terms,
+        "evidence": findings.evidence < required_evidence or not findings.evidence,
+    }
     return sorted(findings.damage) + [check for check, failed in shortfalls.items() if failed]
 
 
 def _tokens_needed(parsed: ParsedRequest, ranking: Ranking, shares: list[float]) -> list[int]:
     """Roughly the fewest tokens that hold each share of the evidence, and the pinned chunks."""
-    evidence, costs = ranking.scores.evidence, np.array(parsed.costs)
+    evidence, costs = ranking.worth, np.bincount(parsed.carriers, parsed.costs, parsed.size).astype(np.intp)
     gathered = np.concatenate(([evidence[parsed.pinned].sum()], evidence[ranking.order])).cumsum()
     spent = np.concatenate(([0], costs[ranking.order])).cumsum()
     tokens: list[int] = spent.take(gathered.searchsorted(shares) - 1, mode="clip").tolist()
@@ -82,11 +88,14 @@ def keep_in_order(parsed: ParsedRequest, order: Ints, target: int) -> Draft:
     """For a caller with its own ranking: whole units in this order, `protect` matches first, as far as they fit."""
 
     def whole_units(ranking: Ranking, target: int, _with_note: bool) -> Draft:
-        selection = Selection(parsed, ranking.overheads, False, {})
-        return shed_to_fit(selection, select(selection, ranking, target), target)
+        return fill(parsed, ranking, target, False, {}, lands=False)
 
+    parsed = with_wholes(parsed, target, opens_structures=True)
     protected = parsed.protected[order]
+    carriers = parsed.carriers[np.concatenate((order[protected], order[~protected]))]
     scores = Scores(np.full(parsed.size, 1 / parsed.size), find_matches(parsed), 0.0, False, is_blind=False)
-    ranking = Ranking(np.concatenate((order[protected], order[~protected])), scores, chunk_overheads(parsed))
+    ranking = Ranking(
+        np.array(list(dict.fromkeys(carriers.tolist())), np.intp), scores.evidence, scores, chunk_overheads(parsed)
+    )
     draft, _, _ = prune_faithfully(parsed, ranking, Plan("lexical", "", target, target, True), whole_units, False)
     return draft or whole_units(ranking, target, False)

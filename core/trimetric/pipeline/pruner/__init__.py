@@ -1,1 +1,1 @@
-"""Chooses what to keep: whole units by worth first, then small exchanges and at most one cut to land on the target."""
+"""Chooses what to keep: whole units by their worth, and then small exchanges to land on the target."""

@@ -5,13 +5,12 @@ from trimetric.pipeline.pruner.ranking import Ranking
 from trimetric.pipeline.pruner.selection import Selection
 from trimetric.pipeline.render import Draft
 from trimetric.text.languages import has_qualifier
-from trimetric.text.units import JSON, NO_UNIT, PROSE
+from trimetric.text.units import JSON, NO_UNIT, PROSE, Kind
 
 _MAX_MISSES = 24  # bundles that proved too large before a pass gives up
 _SMALL_ROOM = 24  # tokens; the fine pass spends these better than the first scrap that fits
 _REFILLS = 4
 _RUNNERS_UP = 3
-_SECOND_CHOICES = 6
 _ESTIMATE_ERROR = 16  # tokens; closer to the limit than this, only the real count decides
 
 
@@ -24,9 +23,6 @@ def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
     for unit in order[1:_RUNNERS_UP]:
         room = _place_runner_up(selection, unit, target, room)
     _fill(selection, order[1:], room)
-    for unit in order[1:_SECOND_CHOICES]:  # if no unit fits whole, part of one is better than nothing
-        if not (selection.picks or selection.placeholders):
-            _place_best(selection, ranking, unit, target, room)
     draft = selection.render()
     for _ in range(_REFILLS):
         room = target - draft.tokens
@@ -49,7 +45,7 @@ def _fill(selection: Selection, order: list[int], room: int) -> bool:
     for unit in order:
         if misses > _MAX_MISSES or (misses and room < _SMALL_ROOM and len(picks) > 3):
             break
-        if unit in picks:
+        if unit in picks or (len(picks) > _RUNNERS_UP and selection.is_stray(unit)):
             continue
         if costs[unit] > room + _ESTIMATE_ERROR and not kept[unit]:
             misses = misses or 1
@@ -93,6 +89,8 @@ def _place_best(selection: Selection, ranking: Ranking, unit: int, target: int, 
 
 def _place_runner_up(selection: Selection, unit: int, target: int, room: int) -> int:
     """These matter too much to lose to an error in the estimate."""
+    if unit in selection.picks:
+        return room
     price = selection.add(unit)
     left = target - selection.render().tokens if abs(room - price) < _ESTIMATE_ERROR else room - price
     if left < 0:
@@ -102,7 +100,11 @@ def _place_runner_up(selection: Selection, unit: int, target: int, room: int) ->
 
 def _cut_to_fit(selection: Selection, ranking: Ranking, unit: int, target: int) -> bool:
     parsed = selection.parsed
-    if unit in selection.thinned or not may_cut(parsed, unit):
+    has_room_alone = (
+        parsed.count(parsed.text(unit)) + ranking.overheads[parsed.chunk_of[unit]]
+        <= target - parsed.measured.pinned_tokens
+    )
+    if has_room_alone or unit in selection.thinned or not may_cut(parsed, unit):
         return False
     allowance = parsed.costs[unit] - (selection.render().tokens - target) - 1
     while allowance > 0 and (span := best_part(parsed, ranking.scores.matches, unit, allowance)):
@@ -121,11 +123,11 @@ def _leave_mark(selection: Selection, unit: int, target: int) -> None:
     root = unit - first
     while containers[root] != NO_UNIT:
         root = containers[root]
-    if parsed.kinds[first + root] in JSON:
+    if parsed.kinds[first + root] in JSON and parsed.kinds[first + root] != Kind.CLOSE:
         selection.add(first + root)
         if selection.render().tokens > target:
             selection.remove(first + root)
-    elif parsed.kinds[unit] not in PROSE:
+    if not selection.picks and parsed.kinds[unit] not in PROSE:
         selection.placeholders.add(chunk)
         if selection.render().tokens > target:
             selection.placeholders.clear()

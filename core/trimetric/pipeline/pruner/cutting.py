@@ -1,4 +1,4 @@
-"""The two cases in which part of a sentence is kept: it is larger than the budget, or it fills the last tokens."""
+"""The one case in which part of a sentence is kept: it is larger than the whole budget."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -10,34 +10,21 @@ from trimetric.pipeline.scorer.matches import Matches
 from trimetric.text.cuts import Scopes, segments
 from trimetric.text.languages import is_listed_language
 from trimetric.text.protected import Span
-from trimetric.text.units import PROSE, Kind
+from trimetric.text.units import LISTED, Kind
 
-_MIN_HEAD_PARTS = 2
-_LANGUAGE_SAMPLE = 300  # characters on each side of the sentence
+_LANGUAGE_SAMPLE = 80  # characters
 _FOLLOWING_BONUS = 2  # an answer tends to follow the words that match, so a window leans that way
 
 
 def may_cut(parsed: ParsedRequest, unit: int) -> bool:
-    kind = parsed.kinds[unit]
-    # A piece has no sentence ends to respect.
-    return kind == Kind.PIECE or (kind in PROSE + Kind.ITEM and in_listed_language(parsed, unit))
+    return parsed.kinds[unit] in Kind.SENTENCE + Kind.PIECE + LISTED and in_listed_language(parsed, unit)
 
 
 def in_listed_language(parsed: ParsedRequest, unit: int) -> bool:
-    text = parsed.request.chunks[parsed.chunk_of[unit]]
-    return is_listed_language(
-        text[max(parsed.starts[unit] - _LANGUAGE_SAMPLE, 0) : parsed.ends[unit] + _LANGUAGE_SAMPLE]
-    )
-
-
-def heads(parsed: ParsedRequest, unit: int, keep_names: bool) -> list[Span]:
-    """The openings that can stand for a marginal sentence, shortest first."""
-    text, start = parsed.text(unit), parsed.starts[unit]
-    is_tied = any(unit in parsed.needs.get(other, ()) for other in parsed.needs.get(unit, ()))
-    if is_tied or parsed.kinds[unit] == Kind.HEADING or not may_cut(parsed, unit):
-        return []
-    scopes, parts = Scopes(text), segments(text, parsed.protect, keep_names)
-    return [(start, start + end) for _, end in parts[_MIN_HEAD_PARTS - 1 : -1] if scopes.allow((0, end))]
+    """A long sentence is judged alone, and a short one with its surroundings, since a chunk may mix languages."""
+    start, end = parsed.starts[unit], parsed.ends[unit]
+    margin = max(_LANGUAGE_SAMPLE - (end - start), 0) // 2
+    return is_listed_language(parsed.request.chunks[parsed.chunk_of[unit]][max(start - margin, 0) : end + margin])
 
 
 def best_part(parsed: ParsedRequest, matches: Matches, unit: int, tokens: int) -> Span | None:

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.pipeline.pruner.coarse import select
+from trimetric.pipeline.pruner.coarse import select, shed_to_fit
 from trimetric.pipeline.pruner.fine import land
 from trimetric.pipeline.pruner.ranking import Ranking
 from trimetric.pipeline.pruner.selection import Selection
-from trimetric.pipeline.pruner.thinning import thin_margin
-from trimetric.pipeline.render import Draft
+from trimetric.pipeline.pruner.thinning import Thinned, thin_margin
+from trimetric.pipeline.render import Draft, Renderer
 from trimetric.result import Route
 from trimetric.settings import Settings
 
@@ -21,6 +21,30 @@ def prune(
     thin = partial(thin_margin, parsed, ranking, target, keep_names)
     thinning, fallbacks = settings.models.use("encoder", thin) if route == "neural" else (None, ())
     thinned, words_scored = thinning or ({}, 0)
-    selection = Selection(parsed, ranking.overheads, with_note, thinned)
-    draft = land(selection, ranking, select(selection, ranking, target), target, keep_names)
+    draft = fill(parsed, ranking, target, with_note, thinned, lands=True)
     return replace(draft, words_scored=words_scored, fallbacks=fallbacks)
+
+
+def fill(
+    parsed: ParsedRequest, ranking: Ranking, target: int, with_note: bool, thinned: dict[int, Thinned], lands: bool
+) -> Draft:
+    """Marks say what they stand for, unless that alone would cost the best unit its place."""
+    selection = Selection(parsed, ranking.overheads, with_note, thinned)
+    draft = select(selection, ranking, target)
+    best = ranking.order[:1].tolist()
+    if best and not selection.kept[best[0]] and sum(parsed.costs[unit] for unit in selection.bundle(best[0])) < target:
+        terse = Selection(parsed, ranking.overheads, with_note, thinned, is_terse=True)
+        terse_draft = select(terse, ranking, target)
+        if terse.kept[best[0]]:
+            selection, draft = terse, terse_draft
+    draft = land(selection, ranking, draft, target) if lands else shed_to_fit(selection, draft, target)
+    return draft if draft.chunks else _only_a_mark(parsed, best[0] if best else 0, target)
+
+
+def _only_a_mark(parsed: ParsedRequest, unit: int, target: int) -> Draft:
+    """An empty output would read as "nothing was found"."""
+    for is_terse in (False, True):
+        renderer = Renderer(parsed, with_note=False, is_terse=is_terse)
+        if (draft := renderer.render(bytearray(parsed.size), {}, {parsed.chunk_of[unit]})).tokens <= target:
+            return draft
+    return Draft([], "", 0)

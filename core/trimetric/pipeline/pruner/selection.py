@@ -1,15 +1,23 @@
 """A set of picked units that is always closed under their needs, with a running estimate of what a change costs."""
 
+from trimetric.pipeline.marks import mark_costs
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.thinning import Thinned
-from trimetric.pipeline.render import CUT, WHOLE, Draft, Renderer, mark_costs
+from trimetric.pipeline.render import CUT, WHOLE, Draft, Renderer
 from trimetric.text.protected import Span
 from trimetric.text.units import NO_UNIT, PROSE
+
+_SCRAP_WORDS = 7  # as `read_words` counts them, which parts words at hyphens and apostrophes too
 
 
 class Selection:
     def __init__(
-        self, parsed: ParsedRequest, overheads: list[int], with_note: bool, thinned: dict[int, Thinned]
+        self,
+        parsed: ParsedRequest,
+        overheads: list[int],
+        with_note: bool,
+        thinned: dict[int, Thinned],
+        is_terse: bool = False,
     ) -> None:
         self.parsed = parsed
         self.thinned = {unit: each.spans for unit, each in thinned.items()}  # the form that these units take if picked
@@ -20,11 +28,11 @@ class Selection:
         self.kept = bytearray(parsed.pinned.tobytes())
         self.parts: dict[int, list[Span]] = {}  # what is left of the units that are cut
         self.placeholders: set[int] = set()  # chunks that show as a mark even when nothing of them is kept
-        self._renderer = Renderer(parsed, with_note)
+        self._renderer = Renderer(parsed, with_note, is_terse)
         self._holds = list(self.kept)
         self._chunk_sizes = [0] * len(overheads)
         self._overheads = overheads
-        self._mark_costs = mark_costs(parsed.count, parsed.kinds)
+        self._mark_costs = mark_costs(parsed.count, parsed.kinds, is_terse)
         self._headings: list[int] = parsed.headings.tolist()
 
     def bundle(self, unit: int, with_headings: bool = True) -> list[int]:
@@ -77,9 +85,17 @@ class Selection:
         if self.parts.pop(unit, None):
             self.kept[unit] = WHOLE
 
-    def is_needed(self, unit: int) -> bool:
-        """Whether another pick depends on this one."""
-        return self._holds[unit] > 1
+    def is_alone(self, unit: int) -> bool:
+        """Whether this pick is all that is kept of its chunk."""
+        return self._chunk_sizes[self.parsed.chunk_of[unit]] <= len(self.picks[unit])
+
+    def is_stray(self, unit: int) -> bool:
+        """Whether the unit would be a scrap: a few words, with nothing else of their chunk."""
+        parsed = self.parsed
+        chunk = parsed.chunk_of[unit]
+        if self._chunk_sizes[chunk] or len(parsed.units_of(chunk)) == 1:
+            return False
+        return sum(map(parsed.word_counts.__getitem__, self.bundle(unit))) <= _SCRAP_WORDS
 
     def render(self) -> Draft:
         return self._renderer.render(self.kept, self.thinned | self.parts, self.placeholders)

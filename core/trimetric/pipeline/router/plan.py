@@ -38,6 +38,7 @@ class Plan:
     target: int
     limit: int  # the most that the guard may relax the target to
     requested: bool  # the caller set the target, or a policy, or cost pressure
+    is_automatic: bool = False  # nothing that the caller set demands a shorter text
 
 
 def make_plan(settings: Settings, measured: MeasuredRequest) -> Plan:
@@ -70,7 +71,14 @@ def _first_plan(settings: Settings, profile: Profile, measured: MeasuredRequest)
             route, reason, share = "raw", objection, 1
         else:
             requested = settings.active_policy.ratio != POLICIES[settings.content_type].ratio
-    return Plan(route, reason, min(max(int(share * tokens), measured.pinned_tokens, 1), limit), limit, requested)
+    return Plan(
+        route,
+        reason,
+        min(max(int(share * tokens), measured.pinned_tokens, 1), limit),
+        limit,
+        requested,
+        not requested and limit == tokens,
+    )
 
 
 def checked_budget(settings: Settings, measured: MeasuredRequest) -> tuple[Budget, int]:

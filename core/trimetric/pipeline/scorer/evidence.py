@@ -51,7 +51,6 @@ def score_units(parsed: ParsedRequest, matches: Matches, redundant: Flags) -> Sc
         evidence *= 1 - breadth
     if breadth > 0:
         evidence += breadth * _softmax(breadth_logits(parsed, space) + barred)
-    _pass_on_from_lead_ins(parsed, evidence, redundant)
     if (alerts := np.sqrt(evidence) * parsed.alerts).any():
         evidence = (1 - _ALERT_SHARE) * evidence + _ALERT_SHARE * alerts / alerts.sum()
     if parsed.request.scores:
@@ -74,15 +73,6 @@ def _credit_sole_full_match(evidence: Floats, matches: Matches, redundant: Flags
         if len(holders) == 1 and holders[0] == evidence.argmax() and (share := evidence.max()) < _SOLE_MATCH_SHARE:
             evidence *= (1 - _SOLE_MATCH_SHARE) / (1 - share)
             evidence[holders] = _SOLE_MATCH_SHARE
-
-
-def _pass_on_from_lead_ins(parsed: ParsedRequest, evidence: Floats, redundant: Flags) -> None:
-    """A line such as "Install it like this:" has the query's words, and the block below it has the answer."""
-    for lead_in in parsed.lead_ins[:-1].nonzero()[0].tolist():
-        block = slice(lead_in + 1, parsed.paragraphs.searchsorted(parsed.paragraphs[lead_in + 1], "right"))
-        if parsed.chunk_of[lead_in] == parsed.chunk_of[lead_in + 1] and not redundant[block].any():
-            evidence[block] += _PASSED_ON * evidence[lead_in] / (block.stop - block.start)
-            evidence[lead_in] *= 1 - _PASSED_ON
 
 
 def _trusting(parsed: ParsedRequest, evidence: Floats, scores: Floats) -> Floats:

@@ -25,6 +25,10 @@ _ASKS_NUMBER = re.compile(
     r"\b(?:how (?:many|much|long|old|big|large|far|tall|high)|number|percent\w*|size|population|wie viele?|cuánt\w+"
     r"|combien|сколько|كم)\b|कितन|多少|几|กี่|เท่า"
 )
+_ASKS_HOW = re.compile(
+    r"\b(?:how (?:do|does|can|could|should|would|to)|steps?|procedure|instructions|wie (?:kann|muss|mache)|cómo|comment"
+    r"|como|как)\b|如何|怎么|どうやって"
+)
 _ASKS_NAME = re.compile(r"\b(?:who|whom|whose|where|name|wer|wo|quién|dónde|qui|кто|где)\b|कौन|谁|ใคร")
 
 
@@ -44,6 +48,7 @@ class Query:
     asks_time: bool
     asks_number: bool
     asks_name: bool
+    asks_how: bool
     asks_summary: bool
 
 
@@ -55,6 +60,7 @@ def parse_query(query: str) -> Query:
         asks_time=bool(_ASKS_TIME.search(lowered)),
         asks_number=bool(_ASKS_NUMBER.search(lowered)),
         asks_name=bool(_ASKS_NAME.search(lowered)),
+        asks_how=bool(_ASKS_HOW.search(lowered)),
         asks_summary=summary_requests > 0,
     )
 

@@ -3,7 +3,6 @@
 Only strings, brackets and commas are read. Values are never decoded, so they stay as they were written.
 """
 
-import json
 import re
 from dataclasses import dataclass, field
 
@@ -22,21 +21,22 @@ class Container:
     end: int = 0
     commas: list[int] = field(default_factory=list)
     large: list["Container"] = field(default_factory=list)  # the nested containers that are worth opening
+    is_opaque: bool = False  # it is nested too deeply to open
 
 
-def scan(text: str, start: int) -> tuple[Container | None, int]:
+def scan(text: str, start: int, stop: int) -> tuple[Container | None, int]:
     """The container that opens at `start`, if its brackets match, and how far the scan read."""
     stack: list[Container] = []
-    position = start
-    for match in _DELIMITER.finditer(text, start):
+    position, too_deep = start, 0
+    for match in _DELIMITER.finditer(text, start, stop):
         mark, position = match[1], match.end()
-        if mark == ",":
+        if too_deep or (mark in _CLOSER and len(stack) == MAX_DEPTH):
+            too_deep += (mark in _CLOSER) - (mark in _CLOSER.values())
+            stack[0].is_opaque = True
+        elif mark == ",":
             stack[-1].commas.append(position - 1)
         elif mark in _CLOSER:
             stack.append(Container(position - 1))
-            if len(stack) > MAX_DEPTH:
-                _refuse_if_json(text[start:position])
-                break
         elif mark != _CLOSER[text[stack[-1].start]]:
             break
         else:
@@ -47,12 +47,3 @@ def scan(text: str, start: int) -> tuple[Container | None, int]:
             if position - closed.start > SMALL and mark != ")":
                 stack[-1].large.append(closed)
     return None, position
-
-
-def _refuse_if_json(opening: str) -> None:
-    """Brackets also pile up in logs of cut-off payloads. Real JSON is faultless right up to where it was cut."""
-    try:
-        json.loads(opening, parse_int=str)
-    except json.JSONDecodeError as error:
-        if error.pos == len(opening):
-            raise ValueError(f"JSON is nested more than {MAX_DEPTH} levels deep, which is the limit") from None

@@ -1,9 +1,10 @@
-"""Code and display formulas, fenced or bare: each block is one unit."""
+"""Finds code and display formulas, whether fenced, bare or with line numbers."""
 
 import re
 
-from trimetric.text.parse.lines import Lines
-from trimetric.text.units import Kind, Units
+from trimetric.text.parse.lines import Lines, indent_of
+from trimetric.text.parse.members import SMALL, Block, toggles_string
+from trimetric.text.units import NO_UNIT, Kind, Units
 
 FENCE = r"[ \t]{0,40}+(?:`{3,}+[^`]*+$|~{3,}+[\w ]*+$|\$\$[^$]*+$|\\\[$|\\begin\{|<(?:pre|script|style)\b)"
 BARE = r"""(?:
@@ -15,57 +16,94 @@ BARE = r"""(?:
         | [A-Za-z_][\w.\[\]]{0,80}+\ [-+]?=\ .{0,300}[(\[{)\];]$
         | [A-Za-z.\#][^"{]{0,200}+(?<!:\ )\{$
       )
-    | (?:\ {4}|\t)[^\s(=]{1,80}+(?:\ =\ |\(.{0,300}[);]$)
+    | (?:\ {4}|\t)[ \t]{0,40}+(?:[^\s(=]{1,80}+(?:\ =\ |\(.{0,300}[);]$)
+        | (?:return|raise|await)\ .{0,200}[()\]_] | \"\"\")
 )"""
 _BARE = re.compile(BARE, re.VERBOSE)
+GUTTER = r"[ ]{0,8}+(?P<number>\d{1,7}+)(?:\t|→|:(?!\d)|[ ]?[|│]|$)"
+_GUTTER = re.compile(GUTTER)
 _OPENER = re.compile(r"`+|~+|\$\$|\\\[|\\begin\{[^}]{0,40}\}?|<\w+")
 _STATEMENT = re.compile(
-    r"[\s})\]{#]|//|/\*|(?:else|elif|except|finally|return|end|FROM|WHERE|GROUP|ORDER|JOIN|LEFT|LIMIT|HAVING|AND)\b"
+    r"[\s})\]{#]|//|/\*|\"\"\""
+    r"|(?:else|elif|except|finally|return|end|FROM|WHERE|GROUP|ORDER|JOIN|LEFT|LIMIT|HAVING|AND)\b"
     r"|[\w.\[\], ]{1,80}?(?:\(|[-+]?= )|.*[;{}]$"
 )
-_HEADING = re.compile(r"#{2,6} ")
+_AFTER_BLANK = re.compile(r"[ \t}]|//|/\*|\"\"\"|[\w.]+(?: = |\().*[^.]$|.*[;{]$")
+_NOT_CODE = re.compile(r"#{2,6} |\s*(?:```|~~~)")
+_MIN_NUMBERED, _MAX_FLAT_BLOCK = 3, 60  # lines
 
 
-def read_fenced(units: Units, lines: Lines, index: int) -> int:
-    row = lines.rows[index].lstrip()
-    opener = row[: match.end()] if (match := _OPENER.match(row)) else row
-    stop = _after_fence(lines, index, opener) if opener[0] in "`~" else _after_closer(lines, index, opener)
-    return _add_block(units, lines, index, stop)
+def line_number(row: str) -> int | None:
+    return int(gutter["number"]) if (gutter := _GUTTER.match(row)) else None
 
 
-def read_bare(units: Units, lines: Lines, index: int) -> int:
-    """A block runs until a blank line that no indented line follows, so a source file gives whole definitions."""
-    stop = index + 1
-    while (following := lines.next_filled(stop)) < len(lines):
-        row = lines.rows[following]
-        if following > stop and not row.startswith((" ", "\t", "}")):
-            break
-        if not (_STATEMENT.match(row) or _BARE.match(row)) or _HEADING.match(row):
-            break
-        stop = following + 1
-    return _add_block(units, lines, index, stop)
+def is_small(lines: Lines, first: int, stop: int) -> bool:
+    return lines.starts[stop] - lines.starts[first] <= SMALL
 
 
-def _add_block(units: Units, lines: Lines, first: int, stop: int) -> int:
-    lines.add_to(units, first, stop, Kind.CODE)
+def numbered_end(lines: Lines, index: int) -> int | None:
+    """The line after a listing whose numbers count up from here, if there is one."""
+    number, stop = line_number(lines.rows[index]) or 0, index + 1
+    while stop - index < _MIN_NUMBERED and line_number(lines.at(stop)) == number + stop - index:
+        stop += 1
+    if stop - index < _MIN_NUMBERED or all(row.strip().isdecimal() for row in lines.rows[index:stop]):
+        return None
+    while line_number(lines.at(stop)) is not None:
+        stop += 1
     return stop
 
 
-def _after_fence(lines: Lines, index: int, fence: str) -> int:
-    for row in range(index + 1, len(lines)):
-        line = lines.rows[row].lstrip()
-        if line.startswith(fence) and not line.strip(fence[0]):
-            return row + 1
-    # With no language and no partner, this is most likely the end of a block that began in the chunk before.
-    return index + 1 if lines.rows[index].lstrip() == fence[:3] else len(lines)
+def bare_extent(lines: Lines, index: int, earliest: int) -> tuple[int, int]:
+    """The lines of the code around this one. A chunk may begin in the middle of a function."""
+    first, stop = index, index + 1
+    for above in range(index - 1, earliest - 1, -1) if indent_of(lines.rows[index]) else ():
+        if row := lines.rows[above]:
+            if not indent_of(row):
+                break
+            first = above
+    in_string = False
+    while (following := lines.next_filled(stop)) < len(lines):
+        if lines.rows[stop - 1].endswith("{") and not indent_of(lines.rows[following]):  # a PDF loses indentation
+            closers = (at for at in range(following, following + _MAX_FLAT_BLOCK) if lines.at(at).startswith("}"))
+            following = next(closers, following)
+        row = lines.rows[following]
+        goes_on = (_AFTER_BLANK if following > stop else _STATEMENT).match(row) or _BARE.match(row)
+        if not in_string and (not goes_on or _NOT_CODE.match(row)):
+            break
+        in_string = toggles_string(row) and not in_string and not indent_of(row) if '"""' in row else in_string
+        stop = following + 1
+    return first, stop
 
 
-def _after_closer(lines: Lines, index: int, opener: str) -> int:
+def fenced_end(lines: Lines, index: int) -> tuple[int, bool]:
+    """The line after the block that opens here, and whether the last one closes it."""
+    row = lines.rows[index].lstrip()
+    opener = row[: match.end()] if (match := _OPENER.match(row)) else row
+    if opener[0] in "`~":
+        for at in range(index + 1, len(lines)):
+            line = lines.rows[at].lstrip()
+            if line.startswith(opener) and not line.strip(opener[0]):
+                return at + 1, True
+        # With no language and no partner, this is most likely the end of a block that began in the chunk before.
+        return index + 1 if row == opener[:3] else len(lines), False
     is_tag = opener[0] == "<"
     closer = f"</{opener[1:]}" if is_tag else opener.replace("begin", "end").replace("[", "]")
-    if closer in lines.rows[index].lstrip()[len(opener) :]:
-        return index + 1
-    for row in range(index + 1, len(lines)):
-        if closer in lines.rows[row] or not (is_tag or lines.rows[row]):  # no formula spans a blank line
-            return row + 1
-    return len(lines)
+    if closer in row[len(opener) :]:
+        return index + 1, False
+    for at in range(index + 1, len(lines)):
+        if closer in lines.rows[at] or not (is_tag or lines.rows[at]):  # no formula spans a blank line
+            return at + 1, bool(lines.rows[at])
+    return len(lines), False
+
+
+def add_code(units: Units, lines: Lines, first: int, stop: int, is_numbered: bool = False) -> int:
+    units.is_numbered |= is_numbered
+    units.open_paragraph()
+    if is_small(lines, first, stop):
+        lines.add_to(units, first, stop, Kind.CODE)
+        return stop
+    rows = [
+        row[gutter.end() :] if is_numbered and (gutter := _GUTTER.match(row)) else row for row in lines.rows[first:stop]
+    ]
+    Block(units, lines, first, rows).add_members(0, len(rows), NO_UNIT, 0, in_function=False)
+    return stop

@@ -21,6 +21,12 @@ def is_entry(row: str) -> bool:
     return len(row) <= _MAX_LINE and bool(_ENTRY.match(row))
 
 
+def starts_log(lines: Lines, index: int) -> bool:
+    """A wrapped line of prose may begin with a time, too."""
+    row, above = lines.rows[index], lines.rows[index - 1] if index else ""
+    return is_entry(row) and not (row[2:3] == ":" and above[-1:].isalnum() and not is_entry(lines.at(index + 1)))
+
+
 def read_log(units: Units, lines: Lines, index: int) -> int:
     while is_entry(row := lines.at(index)):
         units.open_paragraph()

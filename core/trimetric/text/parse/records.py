@@ -25,10 +25,13 @@ _ESCAPE = re.compile(r"\\.")
 def add_value(units: Units, text: str, root: Container, kind: str, whole_chunk: bool) -> None:
     size = root.end - root.start
     units.open_section()
-    if size <= SMALL and not whole_chunk:
+    if root.is_opaque or (size <= SMALL and not whole_chunk):
         units.add(root.start, root.end, kind)
     else:
-        _add_container(units, text, root.start, root, kind, in_record=kind == Kind.RECORD and size <= _MAX_RECORD)
+        first, is_record = len(units), kind == Kind.RECORD and size <= _MAX_RECORD
+        _add_container(units, text, root.start, root, kind, is_record)
+        if is_record:
+            units.kin.append(units.since(first))
     units.open_section()
 
 
@@ -57,6 +60,8 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
+        if not in_record and last in nested and len(member) <= _MAX_RECORD:
+            units.kin.append(units.since(unit))
     naming = [unit for unit, key in fields if _NAMING_KEY.search(key[-12:])]
     # A record with no telling key is usually known by its first field.
     first_field = [unit for unit, _ in fields[:1] if kind != Kind.FIELD]

@@ -6,7 +6,14 @@ from itertools import accumulate
 
 import sentencex
 
-from trimetric.text.languages import CONDITION, DEPENDENT_OPENER, LIMITING_CUE, LIMITING_HINTS, NEGATION
+from trimetric.text.languages import (
+    CONDITION,
+    DEPENDENT_OPENER,
+    LIMITING_CUE,
+    LIMITING_HINTS,
+    NEGATION,
+    is_listed_language,
+)
 from trimetric.text.protected import MONTH, OPAQUE, Span, find_spans, protected_spans
 from trimetric.text.units import NO_UNIT, Kind, Units
 from trimetric.text.words import IDEOGRAPHS, SYLLABICS
@@ -15,7 +22,8 @@ STOPS = ".!?…。！？।؟"
 CLOSERS = "\"'”’»)]」』*_"
 
 _MAX_SENTENCE = 3000  # characters; contracts have real sentences nearly this long
-_MAX_UNPUNCTUATED = 400  # bytes, which follow tokens across scripts better than characters do
+_LONGEST_WRITTEN = 3 * _MAX_SENTENCE  # past this, a final stop does not make a text one sentence
+_MAX_UNPUNCTUATED = 800  # bytes, which follow tokens across scripts better than characters do
 _CHARACTERS_PER_COMMA = 400  # any sparser, and a long sentence is taken for a transcript
 _PIECE_BYTES = 80  # before a break is looked for; it comes within twice as many again
 _NEGATION_REACH = 40  # characters after a negation in which no break falls
@@ -29,8 +37,22 @@ _GAP = re.compile(
          (?: \s++ | (?<=[。！？」』”>]) ) (?=\S)""",
     re.VERBOSE,
 )
+# Known by their shape, in any language. Joining two sentences by mistake costs tokens, and parting one costs meaning.
+_ABBREVIATED = re.compile(
+    r"""(?: (?<![^\W\d])[^\W\d]\.\ ?[^\W\d]             # a.m., z. B.
+          | \d\ [A-Z][a-z]{1,3}                          # 12 Mio.
+          | \b[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,4}  # Blvd., bzw.
+          | \b(?:[ai]m|beim|vom|zu[mr]|d(?:e[mnrs]|as|ie))\ \d{1,3}      # an ordinal: beim 23.
+          | \b(?:approx|ca|incl|excl|inkl|Prof|Sra|Av)
+        )\.$""",
+    re.VERBOSE,
+)
+_ABBREVIATION_REACH = 10  # characters
+_UNWRAPPED = str.maketrans("\n\r\f", "   ")
 _NUMBERING = re.compile(r"[\W\d]{1,12}|[A-Za-z]\.")
 _BLOCK_TAG_END = re.compile(r"</(?:p|li|tr|div|h[1-6]|dd|blockquote)>|<br ?/?>")
+_ONLY_TAGS = re.compile(r"(?:<[^<>]*+>\s*+)++")
+_HTML_HEADING = re.compile(r"(?:<[^<>]*+>\s*+){0,8}?<(?:h[1-6]|dt)\b")
 _PAUSES = (
     re.compile(r"(?:[;；]|\},)\s*"),
     re.compile(rf"[,:]\s+|[，、]|(?<=[{SYLLABICS}])\s+(?=[{SYLLABICS}])|\s(?=(?:and|so|um|uh|okay|then|you know)\s)"),
@@ -45,10 +67,17 @@ def add_sentences(units: Units, paragraph: str, offset: int) -> None:
     while subject in units.needs and min(units.needs[subject]) < subject:
         subject = min(units.needs[subject])
     may_limit = any(map(paragraph.__contains__, LIMITING_HINTS))
-    for start, end in _sentence_spans(paragraph):
-        if (paragraph[end - 1] != "." or end - start > _MAX_SENTENCE // 3) and _runs_on(paragraph[start:end]):
+    # A line break inside a paragraph is a wrap, and sentencex would take some for the end of a sentence.
+    for start, end in _sentence_spans(paragraph.translate(_UNWRAPPED) if "\n" in paragraph else paragraph):
+        if (
+            (paragraph[end - 1] != "." or end - start > _MAX_SENTENCE // 3)
+            and _runs_on(paragraph[start:end])
+            and is_listed_language(paragraph[start:end])
+        ):
             _add_pieces(units, paragraph[start:end], offset + start)
             subject = NO_UNIT
+            continue
+        if paragraph[start] == "<" and _add_markup(units, paragraph[start:end], offset + start):
             continue
         unit = units.add(offset + start, offset + end, Kind.SENTENCE)
         opener = DEPENDENT_OPENER.match(paragraph, start)
@@ -61,6 +90,19 @@ def add_sentences(units: Units, paragraph: str, offset: int) -> None:
             units.require(unit, subject)
         else:
             subject = unit
+
+
+def _add_markup(units: Units, text: str, offset: int) -> bool:
+    """HTML's headings and terms are headings, and tags with no text go with the sentence before them."""
+    if _HTML_HEADING.match(text):
+        units.heading = NO_UNIT
+        units.open_section()
+        units.heading = units.add(offset, offset + len(text), Kind.HEADING)
+    elif units.kinds[-1:] in ([Kind.SENTENCE], [Kind.HEADING]) and _ONLY_TAGS.fullmatch(text):
+        units.ends[-1] = offset + len(text)
+    else:
+        return False
+    return True
 
 
 def _tie(units: Units, claim: int, limit: int) -> None:
@@ -93,11 +135,19 @@ def _sentence_spans(paragraph: str) -> list[Span]:
         while end > start and paragraph[end - 1].isspace():
             end -= 1
         gap = _GAP.match(paragraph, end)
-        if gap and end > start and not (end - start < 13 and _NUMBERING.fullmatch(paragraph, start, end)):
+        if gap and end > start and not _stops_short(paragraph, start, end):
             spans.append((start, end))
             start = gap.end()
     spans.append((start, len(paragraph)))
     return spans
+
+
+def is_abbreviated(text: str, end: int) -> bool:
+    return bool(_ABBREVIATED.search(text, max(end - _ABBREVIATION_REACH, 0), end))
+
+
+def _stops_short(paragraph: str, start: int, end: int) -> bool:
+    return (end - start < 13 and bool(_NUMBERING.fullmatch(paragraph, start, end))) or is_abbreviated(paragraph, end)
 
 
 def _runs_on(sentence: str) -> bool:
@@ -124,6 +174,8 @@ def _add_pieces(units: Units, text: str, offset: int) -> None:
             units.require(unit, first)
         if limiting_tail:
             units.require(unit, last)
+    if text.rstrip(CLOSERS)[-1:] in STOPS and len(text) <= _LONGEST_WRITTEN:
+        units.firm.append(units.since(first))
 
 
 def _piece_spans(text: str) -> Iterator[Span]:

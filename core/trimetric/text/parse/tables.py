@@ -1,45 +1,106 @@
-"""Markdown tables, CSV and TSV: a unit per row, each tied to the header."""
+"""Finds tables that mark their cells: Markdown, CSV, TSV and HTML."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
 
 from trimetric.text.parse.lines import Lines
+from trimetric.text.parse.rows import Row, add_rows
+from trimetric.text.protected import Span
 from trimetric.text.units import Kind, Units
 
 _RULE = re.compile(r"[ \t|:+=-]{3,}+")
 _DELIMITERS = "\t,;|"
-_MAX_HEADER_ROWS = 6
+_MAX_TITLE_ROWS = 6
 _MAX_HEADER_WORDS = 6  # per cell, on average; a line of prose with commas has more
+_HTML_TAG = re.compile(r"<(/?)(table|tr)\b[^<>]{0,2000}+>|```", re.IGNORECASE)
+_HTML_CELL = re.compile(r"<t[dh]\b[^<>]{0,2000}+>", re.IGNORECASE)
+_MARKUP = re.compile(r"<[^<>]{0,2000}+>|&nbsp;|&#160;")
+
+TableParser = Callable[[Units], int]  # adds a table's units and returns the line after it
 
 
-def table_rows(lines: Lines, index: int) -> list[tuple[int, int]]:
-    """The line ranges of the header and rows of a table that starts here, if one does."""
+def find_table(lines: Lines, index: int) -> TableParser | None:
     header, following = lines.rows[index], lines.at(index + 1)
+    has_rule = "|" in header and "|" in following and "-" in following and _RULE.fullmatch(following)
+    if has_rule or (header[0] == header[-1] == "|" and header.count("|") > 2):  # a chunk may begin below the header
+        return partial(_add_markdown, lines, index, bool(has_rule))
     following = following or lines.at(index + 2)  # a spreadsheet may leave an empty row under the header
-    if "|" in header and "|" in following and _RULE.fullmatch(lines.at(index + 1)):
-        stop = index + 2
-        while "|" in lines.at(stop):
-            stop += 1
-        return [(index, index + 2), *((row, row + 1) for row in range(index + 2, stop))]
-    if not following or header.endswith((".", ":")):
-        return []
+    if not following or header.endswith((".", ":")) or header[0] == " ":
+        return None
     for delimiter in _DELIMITERS:
         if delimiter in header and delimiter in following and (rows := _delimited_rows(lines, index, delimiter)):
-            return rows
-    return []
+            return partial(_add_delimited, lines, rows)
+    return None
 
 
-def add_table(units: Units, lines: Lines, rows: list[tuple[int, int]]) -> int:
-    units.open_paragraph()
-    header = lines.add_to(units, *rows[0], Kind.HEADER)
-    for first, stop in rows[1:]:
-        units.open_paragraph()
-        units.require(lines.add_to(units, first, stop, Kind.ROW), header)
-    return rows[-1][1]
+def html_tables(text: str) -> Iterator[Span]:
+    """The outermost ones, outside code fences. A chunk may begin or end in the middle of one."""
+    start, depth, is_fenced = None, 0, False
+    for tag in _HTML_TAG.finditer(text) if "</t" in text or "</T" in text else ():
+        is_fenced ^= tag[0] == "```"
+        if is_fenced or not tag[2]:
+            continue
+        is_table = tag[2].lower() == "table"
+        if not tag[1] and (is_table or start is None):
+            start, depth = tag.start() if start is None else start, depth + 1
+        elif is_table and start is not None and not (depth := depth - 1):
+            yield start, tag.end()
+            start = None
+    if start is not None:
+        yield start, len(text.rstrip())
 
 
-def _delimited_rows(lines: Lines, index: int, delimiter: str) -> list[tuple[int, int]]:
+def add_html_table(units: Units, text: str, start: int, end: int) -> None:
+    starts, depth, rows_end = [], 0, end
+    for tag in _HTML_TAG.finditer(text, start + 1, end):
+        name = (tag[2] or "").lower()
+        depth += (name == "table") * (-1 if tag[1] else 1)
+        if name == "tr" and not depth:
+            starts += [] if tag[1] else [tag.start()]
+            rows_end = tag.end() if tag[1] else end
+    edges = [start, *starts[text[start : start + 3].lower() != "<tr" :], rows_end]
+    rows = [_html_row(text, *span) for span in pairwise(edges)]
+    first, has_opening = len(units), text[start : start + 3].lower() != "<tr"
+    add_rows(units, rows, known_header=int(has_opening or "<th" in text[start : edges[1]].lower()))
+    if closing := text[rows_end:end].lstrip():
+        units.bind(first, units.add(end - len(closing), end, Kind.HEADER))
+
+
+def _html_row(text: str, start: int, end: int) -> Row:
+    row = text[start:end].rstrip()
+    cells = [_MARKUP.sub("", cell).strip() for cell in _HTML_CELL.split(row)[1:]]
+    return Row(start, start + len(row), cells or [""])
+
+
+def _add_markdown(lines: Lines, index: int, has_rule: bool, units: Units) -> int:
+    stop = index + 1 + has_rule
+    while "|" in lines.at(stop):
+        stop += 1
+    rows = [
+        Row(lines.starts[at], lines.end(at), _markdown_cells(lines.rows[at]))
+        for at in range(index, stop)
+        if not (has_rule and at == index + 1)
+    ]
+    rows[0] = rows[0]._replace(end=lines.end(index + has_rule))
+    add_rows(units, rows, known_header=int(has_rule))
+    return stop
+
+
+def _markdown_cells(row: str) -> list[str]:
+    return [cell.strip(" \t*\xa0") for cell in row.lstrip().removeprefix("|").split("|")]
+
+
+def _add_delimited(lines: Lines, rows: list[Row], units: Units) -> int:
+    """A spreadsheet may put a title or group names, with empty cells, above the column names."""
+    filled = [sum(map(bool, row.cells[: len(rows[0].cells)])) for row in rows[:_MAX_TITLE_ROWS]]
+    add_rows(units, rows, known_header=next(at for at, count in enumerate(filled, 1) if count >= 0.75 * max(filled)))
+    return lines.index_of(rows[-1].end - 1) + 1
+
+
+def _delimited_rows(lines: Lines, index: int, delimiter: str) -> list[Row]:
     header = lines.rows[index]
     delimiters = header.count(delimiter)
     # Prose puts a space after its commas, so such lines have to agree for longer.
@@ -47,27 +108,23 @@ def _delimited_rows(lines: Lines, index: int, delimiter: str) -> list[tuple[int,
     rows_to_agree = 5 if like_prose else 3
     if header.count(" ") > _MAX_HEADER_WORDS * (delimiters + 1) or (like_prose and delimiters < 2):
         return []
-    rows: list[tuple[int, int]] = []
-    top: list[list[str]] = []
+    rows: list[Row] = []
+    previous_stop = index
     for first, stop, cells in _records(lines, index, delimiter):
-        if len(top) <= _MAX_HEADER_ROWS:
-            top.append(cells)
-        ragged_but_plausible = len(rows) >= rows_to_agree and first == rows[-1][1]
-        if len(cells) < 2 or not (len(cells) == len(top[0]) or ragged_but_plausible):
+        is_ragged = bool(rows) and len(cells) != len(rows[0].cells)
+        if len(cells) < 2 or (is_ragged and not (len(rows) >= rows_to_agree and first == previous_stop)):
             break
-        rows.append((first, stop))
-    if len(rows) < rows_to_agree:
-        return []
-    body = _header_height(top[: len(rows)])
-    return [(index, rows[body - 1][1]), *rows[body:]]
+        rows.append(Row(*lines.span(first, stop), list(map(str.strip, cells))))
+        previous_stop = stop
+        # Arguments on lines of their own end in commas, and sums of money have commas inside.
+        if len(rows) == _MAX_TITLE_ROWS and not _has_columns(rows):
+            break
+    return rows if len(rows) >= rows_to_agree and _has_columns(rows[:_MAX_TITLE_ROWS]) else []
 
 
-def _header_height(top: list[list[str]]) -> int:
-    """A spreadsheet may put a title or group names, with empty cells, above the column names, and units below."""
-    filled = [sum(1 for cell in cells[: len(top[0])] if cell.strip()) for cells in top]
-    names = next(row for row, count in enumerate(filled) if count >= 0.75 * max(filled))
-    has_digits = [any(map(str.isdigit, "".join(cells))) for cells in top[names + 1 : names + 3]]
-    return names + 1 + (has_digits == [False, True])
+def _has_columns(rows: list[Row]) -> bool:
+    has_thousands = all(re.match(r"\d{3}(?:\D|$)", cell) for cell in rows[0].cells[1:])
+    return not has_thousands and any(row.cells[0] and any(row.cells[1:]) for row in rows)
 
 
 def _records(lines: Lines, index: int, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
