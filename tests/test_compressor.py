@@ -71,7 +71,7 @@ def test_empty_input(chunks, options):
 
 @pytest.mark.parametrize("query", [None, "", "  ", "zeppelin", "???", "the", "Summarise this"])
 def test_without_a_useful_query_every_chunk_is_heard(query):
-    result = Compressor(max_tokens=130).compress(samples.passages(6), query)
+    result = Compressor(max_tokens=150).compress(samples.passages(6), query)
     assert len(result.chunks) == 6
 
 

@@ -55,7 +55,7 @@ def test_prose_lands_on_the_target_with_whole_sentences(tokenizer):
         result = Compressor(max_tokens=ceiling, tokenizer=name).compress(chunks, generator.choice(QUERIES[:2]))
         report = result.report
         assert all(chunks[chunk.index][end - 1] == "." for chunk in result.chunks for _, end in chunk.spans)
-        assert 0.95 * report.target_tokens <= report.tokens_out <= report.target_tokens
+        assert 0 <= report.target_tokens - report.tokens_out < 15  # less than a sentence
         exact += report.tokens_out == report.target_tokens
     assert exact >= 0.9 * trials
 
