@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,7 @@ def test_a_file_gives_the_same_result_however_it_was_saved(run, saved):
         (TEXT.encode("cp1252"), [], "input.txt is not UTF-8"),
         (TEXT.encode("utf-16"), [], "input.txt is not UTF-8"),
         ("plain".encode("utf-16-le"), [], "binary or UTF-16"),
+        (b"%PDF-1.4\n", [], "input.txt is a PDF"),
         (b"x" * (2**25 + 1), [], "limit of 32 MB"),
         (b"", ["missing.txt"], "missing.txt"),
         (b"", ["--max-tokens", "0"], "--max-tokens: "),
@@ -78,3 +80,9 @@ def test_control_characters_reach_a_terminal_as_text():
     assert os.read(screen, 100) == b"red \\x1b[31m alert\r\n"
     os.close(screen)
     os.close(terminal)
+
+
+def test_it_tells_its_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"trimetric {version('trimetric')}\n"

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from pydantic import ValidationError
 
@@ -13,6 +14,7 @@ from trimetric.errors import EngineError, ModelError
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="trimetric", description="Fit text into a token budget.")
+    parser.add_argument("--version", action="version", version=f"trimetric {version('trimetric')}")
     commands = parser.add_subparsers(title="commands", required=True)
     for name, command in (
         ("compress", compress),

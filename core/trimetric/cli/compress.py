@@ -12,6 +12,7 @@ from trimetric.cli.explain import explain
 from trimetric.cli.terminal import write_bytes, write_text
 from trimetric.pipeline.request import MAX_BYTES
 from trimetric.result import facts, marked_chunks
+from trimetric.text.files import as_text, read_bytes
 
 STDIN = "-"
 
@@ -31,11 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     compressor, names = options.compressor_from(arguments), arguments.files or [STDIN]
     if arguments.html:
         options.check_output("--html", arguments.html, ".html", names)
-    chunks, room = [], MAX_BYTES
-    for name in names:
-        chunks.append(read_text(name, room))
-        room -= len(chunks[-1])
-    result = compressor.compress(chunks, arguments.query)
+    result = compressor.compress(_read_chunks(names), arguments.query)
     if arguments.html:
         body = display.explanation(facts(result.report, result.query), marked_chunks(result, names), fold=False)
         arguments.html.write_text(display.page("Trimetric", body), encoding="utf-8")
@@ -50,17 +47,12 @@ def run(arguments: argparse.Namespace) -> None:
     print(result.report, file=sys.stderr)
 
 
-def read_text(name: str, room: int) -> str:
-    """Any line ends read as `\\n`, so that a file gives the same result wherever it was saved."""
-    label = "standard input" if name == STDIN else name
-    source = sys.stdin.fileno() if name == STDIN else Path(name)
-    try:
-        with open(source, encoding="utf-8-sig", closefd=name != STDIN) as file:
-            text = file.read(room + 1)
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{label} is not UTF-8 text ({error.reason}); save it as UTF-8") from None
-    if len(text) > room:
-        raise ValueError(f"{label} takes the input past the limit of {MAX_BYTES // 2**20} MB")
-    if "\0" in text:
-        raise ValueError(f"{label} has NUL bytes, so it is binary or UTF-16; save it as UTF-8 text")
-    return text
+def _read_chunks(names: list[str]) -> list[str]:
+    chunks, room = [], MAX_BYTES
+    for name in names:
+        label = "standard input" if name == STDIN else name
+        content = sys.stdin.buffer.read(room + 1) if name == STDIN else read_bytes(Path(name), room + 1)
+        if (room := room - len(content)) < 0:
+            raise ValueError(f"{label} takes the input past the limit of {MAX_BYTES // 2**20} MB")
+        chunks.append(as_text(content, label))
+    return chunks
