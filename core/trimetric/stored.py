@@ -1,16 +1,24 @@
 """Files that users keep: JSON with a format number."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     """Whole or not at all, so that an interruption never costs the file that was there."""
-    partial = path.with_name(path.name + ".partial")
+    partial = unused_path(path.with_name(path.name + ".partial"))
     partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
     partial.replace(path)
+
+
+def unused_path(path: Path) -> Path:
+    """Return the path if nothing is there, or else the first free one of `name-2.ext`, `name-3.ext` and so on."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))
 
 
 def read_json(path: Path, command: str, newest_format: int, key: str) -> dict[str, Any]:
@@ -21,9 +29,9 @@ def read_json(path: Path, command: str, newest_format: int, key: str) -> dict[st
         raise ValueError(f"{path} is not JSON ({error})") from None
     if not isinstance(content, dict) or not {"format", key} <= content.keys():
         raise ValueError(f"{path} was not written by `trimetric {command}`")
-    if content["format"] != newest_format:
+    if content["format"] not in range(1, newest_format + 1):
         raise ValueError(
-            f"{path} has format {content['format']!r}, and this release reads {newest_format}; upgrade Trimetric"
+            f"{path} has format {content['format']!r}, and this release reads up to {newest_format}; upgrade Trimetric"
         )
     return content
 

@@ -61,8 +61,8 @@ def test_a_real_run_resumes_and_writes_a_profile_that_routes(tiny_encoder, tmp_p
     monkeypatch.setattr(measure, "time_text", interrupted)
     monkeypatch.setattr(run, "_MIN_TIMED", 1)
     with pytest.raises(KeyboardInterrupt):
-        run.calibrate(examples, engine, output, 12, str(tiny_encoder))
-    profile, _ = run.calibrate(examples, engine, output, 12, str(tiny_encoder))
+        run.calibrate(examples, engine, output, tmp_path / "profile.png", 12, str(tiny_encoder))
+    profile, _ = run.calibrate(examples, engine, output, tmp_path / "profile.png", 12, str(tiny_encoder))
     close_engine()
     assert len(timed) == 12 + 2 + 1  # each text, a warm-up for each run, and the one that was interrupted
     assert sorted(path.name for path in tmp_path.iterdir()) == ["profile.json", "profile.png"]

@@ -14,8 +14,7 @@ class Journal:
         self._path = path
         self._setup = repr(setup)
         self._known: dict[str, Any] = {}
-        if path:
-            path.touch()
+        if path and path.exists():
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError):  # the line that the interruption cut short
                     self._known.update(json.loads(line))

@@ -1,8 +1,11 @@
-"""What an evaluation measured. These fields are its file format, which every later release has to read."""
+"""What an evaluation measured. These fields are its file format, which every later release has to read.
+
+A field that format 2 added has a default, and stands at the end of its record.
+"""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from trimetric.result import Route
 
@@ -12,18 +15,26 @@ Band = Literal["short", "medium", "long"]
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    @model_serializer(mode="wrap")
+    def _as_given(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A record is written with the fields that it was given, so an older file is saved as it was read."""
+        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
+
 
 class Trial(Record):
     """One arm on one example."""
 
-    route: Route
-    tokens: int = 0
-    compress_ms: float = 0
-    read_ms: float = 0
-    failure: str | None = None
-    evidence: bool | None = None
-    answer: str | None = None
-    f1: float | None = None
+    route: Route | None
+    """A baseline has none."""
+    tokens: int
+    compress_ms: float
+    read_ms: float
+    failure: str | None
+    evidence: bool | None
+    answer: str | None
+    f1: float | None
+    guard_estimate: float | None = None
+    guard_passed: bool | None = None
 
     @property
     def latency_ms(self) -> float:
@@ -38,10 +49,13 @@ class Row(Record):
     oracle: Route | None
     """The fastest of the paper's three pipelines that did not fail."""
     trials: dict[str, Trial]
+    chunks: int | None = None
+    has_evidence: bool | None = None
+    """Whether the evidence was in the row's text before any of it was dropped."""
 
 
 class Estimate(Record):
-    """A mean with its 95% bootstrap interval."""
+    """A mean with its 95% interval."""
 
     mean: float
     low: float
@@ -84,10 +98,29 @@ class Loss(Record):
     answers: list[str]
     chunks: list[str]
     spans: list[list[tuple[int, int]]]
+    evidence: list[list[str]] = []
+    output: str | None = None
+
+
+class Recommendation(Record):
+    """The setting that sent the fewest tokens within the accepted loss."""
+
+    arm: str
+    keywords: dict[str, Any]
+    loss: Estimate
+    """In points, against no compression."""
+
+
+class GuardCheck(Record):
+    """The guard's estimates for some outputs, beside how many of those outputs held the evidence."""
+
+    outputs: int
+    estimated: float
+    held: Estimate
 
 
 class Measurements(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2]
     setup: dict[str, Any]
     quality: Literal["f1", "evidence"]
     arms: dict[str, Summary]
@@ -96,3 +129,5 @@ class Measurements(Record):
     recommended_ratio: float | None
     losses: list[Loss]
     rows: list[Row]
+    recommendation: Recommendation | None = None
+    guard: GuardCheck | None = None

@@ -2,15 +2,16 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Final, Self
 
 from pydantic import ValidationError
 
 from trimetric.evaluation.records import Measurements
-from trimetric.evaluation.tables import as_text
+from trimetric.evaluation.report.page import render_fragment, render_page
+from trimetric.evaluation.report.text import as_text
 from trimetric.stored import first_fault, read_json, write_json
 
-FORMAT = 1
+FORMAT: Final = 2
 
 
 class Evaluation(Measurements):
@@ -27,14 +28,10 @@ class Evaluation(Measurements):
 
     def to_html(self) -> str:
         """One self-contained page."""
-        from trimetric.evaluation.page import render_page
-
         return render_page(self)
 
     def __str__(self) -> str:
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        from trimetric.evaluation.page import render_fragment
-
         return render_fragment(self)

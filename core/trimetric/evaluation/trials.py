@@ -1,135 +1,108 @@
 """Runs every arm on one example."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from trimetric.cache import Cache
-from trimetric.chat.identifiers import all_text
-from trimetric.chat.messages import read_messages
 from trimetric.compressor import Compressor
-from trimetric.errors import BudgetError
-from trimetric.evaluation.arms import ARMS, OURS, PIPELINES, sweep_arm
-from trimetric.evaluation.examples import Example
-from trimetric.evaluation.journal import Journal
-from trimetric.evaluation.metrics import best_f1, holds_evidence
-from trimetric.evaluation.reader import Reader
-from trimetric.evaluation.records import Band, Row, Trial
+from trimetric.evaluation.arms import ARMS, OURS, PIPELINES
+from trimetric.evaluation.baselines import Baselines
+from trimetric.evaluation.examples import Example, message_texts
+from trimetric.evaluation.judge import Judge, Output
+from trimetric.evaluation.metrics import holds_evidence
+from trimetric.evaluation.paper_arms import PaperArms, band
+from trimetric.evaluation.records import Loss, Row, Trial
+from trimetric.evaluation.summaries import is_lost
 from trimetric.evaluation.timing import timed
-from trimetric.models.profiles import PAPER
+from trimetric.models.inference import Reranker
 from trimetric.pipeline.request import make_request
-from trimetric.pipeline.router.algorithm import choose_route
 from trimetric.pipeline.router.measured import MeasuredRequest
-from trimetric.result import Route, Signals
-from trimetric.text import cl100k
+from trimetric.result import Result, Route
 from trimetric.text.tokens import SEPARATOR, load_tokenizer
-
-# A router's output is that of the pipeline which it picks, so it shares that pipeline's trial.
-_ROUTERS = {"paper": PAPER, "length-only": replace(PAPER, max_keyword_density=1.0, max_type_token_ratio=1.0)}
-
-Output = tuple[str, Route]
 
 
 @dataclass(frozen=True)
 class Trials:
     compressor: Compressor
     arms: Sequence[str]
-    ratios: Sequence[float]
-    reader: Reader | None
-    journal: Journal
-    paper_encoder: str | None = None
+    sweep: Mapping[str, Compressor]
+    judge: Judge
+    paper: PaperArms
+    reranker: Reranker | None
 
-    def warm_up(self) -> None:
-        """So that no example's time includes loading a model."""
-        if OURS in self.arms or self.ratios:
-            self.compressor.warm_up()
-        if {"neural", *_ROUTERS} & set(self.arms):
-            self._pipeline("neural").warm_up()
+    def measure(self, example: Example) -> tuple[Row, Loss | None]:
+        """Return the row, and what Trimetric kept of it if it was lost."""
+        chunks, judged = example.chunks, partial(self.judge.trial, example)
+        text = SEPARATOR.join(chunks)
+        signals = MeasuredRequest(make_request(chunks, None), load_tokenizer(self.judge.count), Cache()).signals
+        output, result = _compressed(self.compressor, example)
 
-    def row(self, example: Example) -> Row:
-        chunks = _chunks(example)
-        source = MeasuredRequest(make_request(chunks, example.question), load_tokenizer(cl100k.NAME), Cache())
-        routes = {arm: choose_route(source.signals, _ROUTERS[arm])[0] for arm in self.arms if arm in _ROUTERS}
-        routes |= {route: route for route in PIPELINES if route in self.arms}
-        pipelines = {
-            route: self._paper_trial(example, chunks, route) for route in PIPELINES if route in routes.values()
-        }
-        trials = {arm: pipelines[routes[arm]] for arm in ARMS if arm in routes}
+        # A router's output is that of the pipeline which it picks, so it shares that pipeline's trial.
+        routes = self.paper.routes(signals)
+        pipelines = {route: judged(self.paper.output(route, text, example.question)) for route in set(routes.values())}
+        trials = {arm: pipelines[route] for arm, route in routes.items()}
+        for arm, shorten in self._baselines(example, chunks, text if output.failure else output.text).items():
+            trials[arm] = judged(Output(*timed(shorten)))
         if OURS in self.arms:
-            trials[OURS] = self._our_trial(example, self.compressor)
-        for ratio in self.ratios:
-            trials[sweep_arm(ratio)] = self._our_trial(example, self.compressor.with_options(ratio=ratio))
-        survivors = {route: trial.latency_ms for route, trial in pipelines.items() if not trial.failure}
-        has_oracle = self.reader and len(pipelines) == len(PIPELINES)
-        return Row(
+            trials[OURS] = judged(output)
+        swept = {arm: judged(_compressed(compressor, example)[0]) for arm, compressor in self.sweep.items()}
+
+        row = Row(
             id=example.id,
-            words=source.signals.words,
-            tokens=source.tokens,
-            band=_band(source.signals),
-            oracle=min(survivors, key=survivors.__getitem__, default=None) if has_oracle else None,
-            trials=trials,
+            words=signals.words,
+            tokens=self.judge.count(text),
+            band=band(signals),
+            oracle=_fastest(pipelines) if self.judge.reader and len(pipelines) == len(PIPELINES) else None,
+            trials={arm: trials[arm] for arm in ARMS if arm in trials} | swept,
+            chunks=len(chunks),
+            has_evidence=holds_evidence(text, example.evidence) if example.evidence else None,
         )
+        return row, _loss(example, output, result) if OURS in self.arms and is_lost(row) else None
 
-    def _pipeline(self, route: Route) -> Compressor:
-        return Compressor(
-            profile="paper", route=route, encoder=self.paper_encoder if route == "neural" else None, cache=False
-        )
-
-    def _paper_trial(self, example: Example, chunks: list[str], route: Route) -> Trial:
-        if route == "raw":
-            return self._judged(example, (SEPARATOR.join(chunks), route), 0.0)
-        # Given one text, llmlingua pads the least.
-        compress = partial(timed, _output, self._pipeline(route), [SEPARATOR.join(chunks)], example.question)
-        try:
-            subject = self.paper_encoder, chunks
-            return self._judged(example, *(self.journal.recall(subject, compress) if route == "neural" else compress()))
-        except (RuntimeError, MemoryError) as error:
-            if isinstance(error, RuntimeError) and "out of memory" not in str(error):
-                raise
-            return Trial(route=route, failure="the compressor ran out of memory")
-
-    def _our_trial(self, example: Example, compressor: Compressor) -> Trial:
-        compressor = compressor.with_options(cache=False)  # or each arm would be timed on the one before's work
-        try:
-            if example.messages:
-                return self._judged(example, *timed(_chat_output, compressor, example))
-            return self._judged(example, *timed(_output, compressor, example.documents, example.question))
-        except BudgetError:
-            return Trial(route="raw", failure="what may not be compressed is over the budget")
-
-    def _judged(self, example: Example, output: Output, compress_ms: float) -> Trial:
-        text, route = output
-        trial = Trial(route=route, tokens=cl100k.count_each([text])[0], compress_ms=round(compress_ms, 3))
-        if example.evidence:
-            trial.evidence = holds_evidence(text, example.evidence)
-        if self.reader and example.answers:
-            if not self.reader.fits(text, example.question):
-                trial.failure = "the prompt is longer than the reader's window"
-            else:
-                trial.answer, trial.read_ms = self.reader.read(text, example.question)
-                trial.f1 = best_f1(trial.answer, example.answers)
-        return trial
+    def _baselines(self, example: Example, chunks: list[str], ours: str) -> dict[str, Callable[[], str]]:
+        """They get the user's fixed budget if there is one, and otherwise as many tokens as Trimetric used here."""
+        fixed_budget = self.compressor.max_tokens if self.compressor.ratio is None else None
+        baselines = Baselines(chunks, bool(example.messages), fixed_budget or self.judge.count(ours), self.judge.count)
+        ways: dict[str, Callable[[], str]] = {"top-chunks": baselines.top_chunks, "truncate": baselines.truncated}
+        if self.reranker:
+            ways["reranker"] = partial(baselines.reranked, self.reranker, example.question)
+        return {arm: shorten for arm, shorten in ways.items() if arm in self.arms}
 
 
-def _band(signals: Signals) -> Band:
-    return "short" if signals.words < PAPER.low_words else "long" if signals.words > PAPER.crossover_words else "medium"
+def _fastest(pipelines: Mapping[Route, Trial]) -> Route | None:
+    survivors = [route for route in PIPELINES if not pipelines[route].failure]
+    return min(survivors, key=lambda route: pipelines[route].latency_ms, default=None)
 
 
-def _chunks(example: Example) -> list[str]:
-    return _texts(example.messages) if example.messages else list(example.documents)
+def _compressed(compressor: Compressor, example: Example) -> tuple[Output, Result | None]:
+    """A row that the compressor refuses is a failure of that row, and the evaluation goes on."""
+    try:
+        if example.messages:
+            return _compressed_conversation(compressor, example), None
+        result, milliseconds = timed(compressor.compress, example.documents, example.question)
+        return Output(result.text, milliseconds, result.report.route, result.report.guard), result
+    except ValueError as error:
+        return Output("", failure=str(error)), None
 
 
-def _texts(messages: Sequence[dict[str, Any]]) -> list[str]:
-    return list(map(all_text, read_messages(messages)))
-
-
-def _output(compressor: Compressor, chunks: Sequence[str], question: str) -> Output:
-    result = compressor.compress(chunks, question)
-    return result.text, result.report.route
-
-
-def _chat_output(compressor: Compressor, example: Example) -> Output:
+def _compressed_conversation(compressor: Compressor, example: Example) -> Output:
+    """The question is asked as the last message, and is left out of the output as it is of every other arm's."""
     asked = [{"role": "user", "content": example.question}] if example.question else []
-    result = compressor.compress_messages([*example.messages, *asked])
-    return SEPARATOR.join(_texts(result.messages[: len(result.messages) - len(asked)])), result.report.route
+    result, milliseconds = timed(compressor.compress_messages, [*example.messages, *asked])
+    text = SEPARATOR.join(message_texts(result.messages)).removesuffix(example.question).rstrip()
+    return Output(text, milliseconds, result.report.route, result.report.guard)
+
+
+def _loss(example: Example, output: Output, result: Result | None) -> Loss:
+    kept = {chunk.index: chunk.spans for chunk in result.chunks} if result else {}
+    chunks = list(result.source) if result else []
+    return Loss(
+        id=example.id,
+        question=example.question,
+        answers=list(example.answers),
+        chunks=chunks,
+        spans=[kept.get(index, []) for index in range(len(chunks))],
+        evidence=list(map(list, example.evidence)),
+        output=output.text,
+    )

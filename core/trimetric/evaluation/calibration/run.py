@@ -33,10 +33,11 @@ def calibrate(
     examples: list[Example],
     engine: Engine,
     output: Path,
+    plot: Path,
     documents: int = MIN_DOCUMENTS,
     encoder_name: str | None = None,
 ) -> tuple[Profile, Thresholds]:
-    """Write a profile to `output` and its plot beside it."""
+    """Write a profile to `output` and a picture of the timings to `plot`."""
     texts = graded_texts(examples, documents)
     if sum(engine.count_messages(measure.uncached_prompt(text)) < engine.window for text in texts) < _MIN_TIMED:
         raise ValueError(f"a window of {engine.window} tokens holds too few of the texts to time; raise it")
@@ -68,7 +69,7 @@ def calibrate(
     )
     profile, answered = _with_secondary_thresholds(profile, examples, Reader(engine, journal), documents)
 
-    save_plot(output.with_suffix(".png"), words, encoding_ms, saved_ms, thresholds)
+    save_plot(plot, words, encoding_ms, saved_ms, thresholds)
     record = {
         "model": engine.spec.model,
         "backend": engine.backend,

@@ -1,0 +1,1 @@
+"""An evaluation put into words, tables and a page."""
