@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
-from typing import Any
+from typing import Any, Self
 
 from llama_index.core.base.llms import generic_utils as convert
 from llama_index.core.base.llms.types import (
@@ -20,15 +20,20 @@ from llama_index.core.llms import LLM
 from llama_index.core.llms.callbacks import llm_chat_callback, llm_completion_callback
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.llms.llm import ToolSelection
-from pydantic import ConfigDict
+from llama_index.core.prompts import PromptTemplate
+from llama_index.core.types import Model, PydanticProgramMode
+from pydantic import ConfigDict, Field, model_validator
 
 from llamaindex_trimetric.component import StoredWhole
+from llamaindex_trimetric.engine_chat import GrowingResponse, schema_option, selections, tool_request
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapters import METADATA_KEY, Delta, FittedPrompt, WrapperKeywords, usage
+from trimetric.adapters import METADATA_KEY, FittedPrompt, ModelLimits, WrapperKeywords
+
+Options = dict[str, Any] | None
 
 
 class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
-    """An LLM whose prompt always fits its window.
+    """This LLM's prompt always fits its window.
 
     Example:
         TriMetricLLM(model="HuggingFaceTB/SmolLM2-135M-Instruct")  # on the shared engine
@@ -37,10 +42,17 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
 
     model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
 
-    llm: LLM | None = None
+    llm: LLM | None = Field(None, repr=False)  # LlamaIndex's models show their keys
 
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)
+
+    @model_validator(mode="after")
+    def _choose_structured_output(self) -> Self:
+        """On an engine, the prompt describes the schema and decoding is held to it, so no tool call is needed."""
+        if self.model and self.pydantic_program_mode == PydanticProgramMode.DEFAULT:
+            self.pydantic_program_mode = PydanticProgramMode.LLM
+        return self
 
     @classmethod
     def class_name(cls) -> str:
@@ -48,7 +60,10 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
 
     @property
     def metadata(self) -> LLMMetadata:
-        base = self.llm.metadata if self.llm else LLMMetadata(model_name=self.model or "")
+        if self.llm:
+            base = self.llm.metadata
+        else:
+            base = LLMMetadata(model_name=self.model or "", is_function_calling_model=self.engine.can_call_tools)
         limits = {"context_window": self._window(), "num_output": self._answer_tokens(self._options({}))}
         return base.model_copy(update=limits | {"is_chat_model": True})
 
@@ -90,23 +105,55 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
     async def astream_complete(self, prompt: str, formatted: bool = False, **kwargs: Any) -> CompletionResponseAsyncGen:
         return convert.astream_chat_response_to_completion_response(self._astream(_asked(prompt), kwargs))
 
+    def structured_predict(
+        self, output_cls: type[Model], prompt: PromptTemplate, llm_kwargs: Options = None, **values: Any
+    ) -> Any:
+        return super().structured_predict(output_cls, prompt, self._held_to(output_cls, llm_kwargs), **values)
+
+    async def astructured_predict(
+        self, output_cls: type[Model], prompt: PromptTemplate, llm_kwargs: Options = None, **values: Any
+    ) -> Any:
+        return await super().astructured_predict(output_cls, prompt, self._held_to(output_cls, llm_kwargs), **values)
+
+    def _structured_stream_call(
+        self, output_cls: type[Model], prompt: PromptTemplate, llm_kwargs: Options = None, **values: Any
+    ) -> Any:
+        return super()._structured_stream_call(output_cls, prompt, self._held_to(output_cls, llm_kwargs), **values)
+
+    async def _structured_astream_call(
+        self, output_cls: type[Model], prompt: PromptTemplate, llm_kwargs: Options = None, **values: Any
+    ) -> Any:
+        options = self._held_to(output_cls, llm_kwargs)
+        return await super()._structured_astream_call(output_cls, prompt, options, **values)
+
     def get_tool_calls_from_response(self, *arguments: Any, **kwargs: Any) -> list[ToolSelection]:
-        return self._tool_caller().get_tool_calls_from_response(*arguments, **kwargs)
+        read = selections if self.model else self._tool_caller().get_tool_calls_from_response
+        return read(*arguments, **kwargs)
+
+    def _prepare_chat_with_tools_compat(self, *arguments: Any, **kwargs: Any) -> dict[str, Any]:
+        return self._prepare_chat_with_tools(*arguments, **kwargs)  # LlamaIndex's version would drop `tool_required`
 
     def _prepare_chat_with_tools(self, *arguments: Any, **kwargs: Any) -> dict[str, Any]:
-        return self._tool_caller()._prepare_chat_with_tools_compat(*arguments, **kwargs)
+        prepare = tool_request if self.model else self._tool_caller()._prepare_chat_with_tools_compat
+        return prepare(*arguments, **kwargs)
 
-    def _validate_chat_with_tools_response(self, *arguments: Any, **kwargs: Any) -> ChatResponse:
-        return self._tool_caller()._validate_chat_with_tools_response(*arguments, **kwargs)
+    def _validate_chat_with_tools_response(self, response: ChatResponse, *rest: Any, **kwargs: Any) -> ChatResponse:
+        if self.model:
+            return response
+        return self._tool_caller()._validate_chat_with_tools_response(response, *rest, **kwargs)
+
+    def _held_to(self, output_cls: type[Model], options: Options) -> dict[str, Any]:
+        is_held = self.model and self.engine.can_constrain and self.pydantic_program_mode == PydanticProgramMode.LLM
+        return (schema_option(output_cls) if is_held else {}) | (options or {})
 
     def _stream(self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]) -> ChatResponseGen:
         sent, options, fitted = self._prepare(messages, kwargs)
         if self.llm:
             yield from (_noted(response, fitted) for response in self.llm.stream_chat(sent, **options))
             return
-        text = ""
+        answer = GrowingResponse(options)
         for delta in self.engine.stream(fitted.messages, self._sampling(options)):
-            yield _response(text := text + delta.text, delta, fitted)
+            yield _noted(answer.add(delta), fitted)
 
     async def _astream(self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]) -> ChatResponseAsyncGen:
         sent, options, fitted = await asyncio.to_thread(self._prepare, messages, kwargs)
@@ -114,10 +161,10 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
             async for response in await self.llm.astream_chat(sent, **options):
                 yield _noted(response, fitted)
             return
-        text = ""
+        answer = GrowingResponse(options)
         async with aclosing(self.engine.astream(fitted.messages, self._sampling(options))) as deltas:
             async for delta in deltas:
-                yield _response(text := text + delta.text, delta, fitted)
+                yield _noted(answer.add(delta), fitted)
 
     def _prepare(
         self, messages: Sequence[ChatMessage], kwargs: dict[str, Any]
@@ -131,21 +178,15 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
             raise NotImplementedError("tools need a function-calling model to wrap: pass one as llm=")
         return self.llm
 
-    def _wrapped_limits(self) -> tuple[int | None, int | None]:
+    def _wrapped_limits(self) -> ModelLimits:
         metadata = self.llm.metadata if self.llm else LLMMetadata()
         # A window that the model never set is LlamaIndex's placeholder, not a fact.
         window = metadata.context_window if "context_window" in metadata.model_fields_set else 0
-        return max(window, 0), max(metadata.num_output, 0)
+        return ModelLimits(max(window, 0), max(metadata.num_output, 0))
 
 
 def _asked(prompt: str) -> list[ChatMessage]:
     return [ChatMessage(role="user", content=prompt)]
-
-
-def _response(text: str, delta: Delta, fitted: FittedPrompt) -> ChatResponse:
-    ending = usage(delta) | {"finish_reason": delta.finish_reason} if delta.finish_reason else {}
-    message = ChatMessage(role="assistant", content=text)
-    return _noted(ChatResponse(message=message, delta=delta.text, additional_kwargs=ending), fitted)
 
 
 def _noted(response: ChatResponse, fitted: FittedPrompt) -> ChatResponse:

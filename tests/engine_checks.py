@@ -3,6 +3,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from trimetric.engines.interface import Sampling
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WINDOW = 384
+TOOL_TEMPLATE = Path(__file__).parent / "engines" / "tool_template.jinja"  # the model's own has no tools
 CAPITALS = {
     "France": "Paris", "Italy": "Rome", "Spain": "Madrid", "Japan": "Tokyo",
     "Germany": "Berlin", "Russia": "Moscow", "Egypt": "Cairo", "China": "Beijing",
@@ -81,7 +83,7 @@ class EngineChecks:
 
     @pytest.mark.parametrize("route", ["raw", "neural", "lexical"])
     def test_ten_windows_of_context_are_answered_on_every_route(self, options, route):
-        chat = ChatTriMetric(**options, max_tokens=16, compressor=Compressor(route=route))
+        chat = ChatTriMetric(**options, max_tokens=16, compressor=Compressor(route=route).warm_up())
         assert chat.get_num_tokens(HUGE) > 10 * WINDOW
         answer = chat.invoke(HUGE_PROMPT)
         assert "bakery" in answer.text

@@ -15,6 +15,7 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from llama_index.core import Document, MockEmbedding, VectorStoreIndex
 from llama_index.core.llms import MockLLM
 
+from echo_server import echo_server
 from pools import running_pool
 
 ROOT = Path(__file__).parent.parent
@@ -22,6 +23,7 @@ SECTIONS = (ROOT / "examples/handbook.md").read_text(encoding="utf-8").split("\n
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 NEEDS = {"engines.md": "transformers", "evaluation.md": "scipy", "service.md": "ray"}
 POOL = "http://127.0.0.1:8377"
+VLLM_SERVER = "http://127.0.0.1:8000/v1"
 # CI itself runs these, and the pool's and the calibration's own tests run the rest.
 RUN_ELSEWHERE = ("make ", "pip install ", "trimetric serve ", "trimetric calibrate ")
 
@@ -60,8 +62,9 @@ def test_python_blocks_run(page, folder):
     names = dict(given)
     with ExitStack() as stack:
         url = stack.enter_context(running_pool(log=folder / "log")).url if POOL in PAGES[page] else POOL
+        server = stack.enter_context(echo_server())
         for block in blocks(page, "python"):
-            exec(block.replace(POOL, url), names)
+            exec(block.replace(POOL, url).replace(VLLM_SERVER, server.url), names)
     assert len(names) > len(given)
 
 

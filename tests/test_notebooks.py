@@ -25,6 +25,26 @@ def test_it_runs_and_shows_a_result(name):
     assert 'class="trimetric' in "".join(shown)
 
 
+def gpu_notebook_code():
+    return [cell.source for cell in nbformat.read(NOTEBOOKS / "colab_t4.ipynb", 4).cells if cell.cell_type == "code"]
+
+
 def test_the_gpu_notebook_is_valid_python():
-    cells = [cell.source for cell in nbformat.read(NOTEBOOKS / "colab_t4.ipynb", 4).cells if cell.cell_type == "code"]
-    assert all(ast.parse(source).body for source in cells if not source.startswith(("!", "%")))
+    assert all(ast.parse(source).body for source in gpu_notebook_code() if not source.startswith(("!", "%")))
+
+
+def test_the_gpu_notebook_begins_by_checking_the_driver(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    first_cell = gpu_notebook_code()[0].replace("/usr/local", str(tmp_path))
+
+    def run_with_driver(version):
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {version}\n")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+        exec(first_cell, {})
+
+    with pytest.raises(RuntimeError, match="no GPU"):
+        exec(first_cell, {})
+    with pytest.raises(RuntimeError, match=r"550\.54\.15 is too old.*cuda-compat-13-0"):
+        run_with_driver("550.54.15")
+    run_with_driver("580.82.07")
+    assert "is ready" in capsys.readouterr().out

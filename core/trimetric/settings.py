@@ -13,7 +13,6 @@ from pydantic import (
     ConfigDict,
     Field,
     InstanceOf,
-    SecretStr,
     StrictBool,
     field_serializer,
     field_validator,
@@ -22,6 +21,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from trimetric.cache import SHARED, Cache
+from trimetric.engines.credentials import Credential
 from trimetric.engines.engine import Engine
 from trimetric.engines.interface import Sampling
 from trimetric.errors import has_neural_extra, missing_extra
@@ -141,10 +141,10 @@ class Keywords(PortableKeywords):
     """Regular expressions. A match is never cut, and is kept ahead of all but the best evidence."""
     url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
     """A pool that `trimetric serve` runs, to do the work there."""
-    token: SecretStr | None = None
+    token: Credential | None = None
     """The secret that the pool was started with."""
     timeout_s: Annotated[float, Field(gt=0, le=3600)] = 5
-    """How long each try at the pool may take."""
+    """How long the pool is waited for."""
 
     @field_validator("tokenizer", mode="before")
     @classmethod

@@ -17,7 +17,7 @@ from langchain_tests.unit_tests import ChatModelUnitTests
 from llama_index.core import Document, MockEmbedding, VectorStoreIndex
 
 import samples
-from engine_checks import COUNTING, FACT, HUGE, MODEL, WINDOW, EngineChecks, asking
+from engine_checks import COUNTING, FACT, HUGE, MODEL, TOOL_TEMPLATE, WINDOW, EngineChecks, asking
 from langchain_trimetric import ChatTriMetric, TriMetricCompressor
 from llamaindex_trimetric import TriMetricLLM, TriMetricPostprocessor
 from trimetric import Compressor, EngineError, close_engine, get_engine
@@ -26,6 +26,11 @@ from trimetric.engines.interface import Sampling
 
 OPTIONS = {"model": MODEL, "backend": "transformers", "window": WINDOW}
 QUESTION = "Where is the lighthouse key kept?"
+WEATHER = {
+    "name": "get_weather",
+    "description": "Tell the weather.",
+    "parameters": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
+}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -44,7 +49,7 @@ class Standard:
     chat_model_class = ChatTriMetric
     chat_model_params = OPTIONS
     standard_chat_model_params = {"temperature": 0, "max_tokens": 12, "stop": []}  # noqa: RUF012
-    # Tools and structured output belong to a wrapped model: see test_wrapped_models.py.
+    # These need constrained decoding, so tests/real_vllm runs them.
     has_tool_calling = has_structured_output = has_tool_choice = supports_model_override = False
 
 
@@ -145,7 +150,28 @@ def test_a_failed_start_says_why_and_blocks_nothing(tmp_path):
 
 def test_the_engine_says_what_it_cannot_do():
     chat = ChatTriMetric(**OPTIONS)
-    with pytest.raises(NotImplementedError, match="llm="):
-        chat.bind_tools([])
+    with pytest.raises(NotImplementedError, match="no response template"):
+        chat.bind_tools([WEATHER]).invoke("Hello")
+    with pytest.raises(NotImplementedError, match="use vLLM"):
+        chat.with_structured_output(WEATHER).invoke("Hello")
+    assert not TriMetricLLM(**OPTIONS).metadata.is_function_calling_model
     with pytest.raises(TypeError, match="top_k"):
         chat.invoke("Hello", top_k=3)
+
+
+def test_a_model_with_a_response_template_calls_tools():
+    close_engine()
+    calls = {"open": "<tool_call>", "close": "</tool_call>", "repeats": True, "content": "json"}
+    calls["transform"] = {"type": "function", "function": "{content}"}
+    fields = {"tool_calls": calls, "content": {"close": "<|im_end|>", "content": "text"}}
+    templates = {
+        "chat_template": TOOL_TEMPLATE,
+        "response_template": {"start_anchor": "<|im_start|>assistant\n", "fields": fields},
+    }
+    chat = ChatTriMetric(**OPTIONS, engine_options=templates, max_tokens=40).bind_tools([WEATHER])
+    question = ("user", "What is the weather in Paris?")
+    call = chat.invoke([question])
+    assert [(each["name"], each["args"]) for each in call.tool_calls] == [("get_weather", {"city": "Paris"})]
+    result = {"role": "tool", "content": "The weather in Paris is foggy.", "tool_call_id": call.tool_calls[0]["id"]}
+    assert "fog" in "".join(chunk.text for chunk in chat.stream([question, call, result])).lower()
+    assert TriMetricLLM(**OPTIONS, engine_options=templates).metadata.is_function_calling_model

@@ -16,6 +16,7 @@ from trimetric.cli import main
 from trimetric.engines import engine as engine_module
 from trimetric.engines import gpu
 from trimetric.engines.memory import check_utilization, max_utilization, min_utilization
+from trimetric.engines.transformers_generator import _dtype
 from trimetric.models.backends import TorchBackend
 from trimetric.models.networks import Network
 from trimetric.pipeline.scorer.word_scores import score_pieces
@@ -24,7 +25,7 @@ from trimetric.pipeline.scorer.word_scores import score_pieces
 @pytest.fixture
 def nvml(monkeypatch):
     devices = {0: 16e9, 1: 24e9, "GPU-abc": 40e9, "MIG-def": 10e9}
-    state = SimpleNamespace(free=0.5)
+    state = SimpleNamespace(free=0.5, names={})
 
     def handle(key):
         if key not in devices:
@@ -36,7 +37,8 @@ def nvml(monkeypatch):
         "nvmlShutdown": lambda: None,
         "nvmlDeviceGetHandleByIndex": handle,
         "nvmlDeviceGetHandleByUUID": handle,
-        "nvmlDeviceGetName": lambda key: f"card {key}",
+        "nvmlDeviceGetName": lambda key: state.names.get(key, "card"),
+        "nvmlDeviceGetCount": lambda: 2,
         "nvmlDeviceGetMemoryInfo": lambda key: SimpleNamespace(total=devices[key], free=int(state.free * devices[key])),
     }
     for name, fake in fakes.items():
@@ -70,6 +72,24 @@ def test_a_setting_that_cannot_start_is_refused():
 def test_nvml_honours_cuda_visible_devices(nvml, monkeypatch, visible, total):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert getattr(gpu.memory(), "total", None) == total
+
+
+def test_among_unlike_cards_an_index_counts_only_in_the_order_of_their_slots(nvml, monkeypatch):
+    nvml.names[1] = "a faster card"
+    monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
+    assert gpu.memory() is None
+    monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    assert gpu.memory().total == 16e9
+
+
+@pytest.mark.parametrize(
+    ("family", "has_bfloat16", "dtype"),
+    [("llama", True, "bfloat16"), ("llama", False, "float16"), ("gemma3_text", False, "float32")],
+)
+def test_half_precision_suits_the_card_and_the_model(family, has_bfloat16, dtype, monkeypatch):
+    monkeypatch.setattr(gpu, "has_gpu", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: has_bfloat16)
+    assert _dtype(SimpleNamespace(model_type=family, dtype=torch.bfloat16)) == dtype
 
 
 def test_doctor(nvml, capsys):

@@ -13,11 +13,14 @@ from pathlib import Path
 import psutil
 import pytest
 import urllib3
+from huggingface_hub.utils import build_hf_headers
 
 import samples
 from pools import free_port, is_healthy, wait_until
 from trimetric import Compressor, ModelError
 from trimetric.engines.hub import PINNED_REVISIONS, source_folder
+from trimetric.engines.interface import EngineSpec
+from trimetric.engines.local_model import LocalModel
 from trimetric.models import loading, profiles, store
 
 ASK = """
@@ -51,12 +54,16 @@ def test_a_silent_hub_holds_up_neither_requests_nor_the_end_of_the_program(tmp_p
 @pytest.fixture
 def slow_download(monkeypatch):
     """The default reranker's files arrive only once the event is set."""
-    arrived, real = threading.Event(), loading.converted_folder
+    arrived = threading.Event()
+
+    def stored_folder(role, name):
+        return None if role == "reranker" else store.stored_folder(role, name)
 
     def converted_folder(role, name):
-        assert role != "reranker" or arrived.wait(60)
-        return real(role, name)
+        assert arrived.wait(60)
+        return store.converted_folder(role, name)
 
+    monkeypatch.setattr(loading, "stored_folder", stored_folder)
     monkeypatch.setattr(loading, "converted_folder", converted_folder)
     monkeypatch.setattr(loading, "_loaded", {})
     monkeypatch.setattr(loading, "SHORT_WAIT_S", 0.05)
@@ -69,10 +76,11 @@ def fallbacks(**settings):
 
 
 def test_the_load_goes_on_and_other_models_do_not_wait_for_it(slow_download):
-    assert "still being loaded" in fallbacks()[0]
+    (reason,) = fallbacks()
+    assert f"{profiles.CPU.reranker!r} is still being loaded" in reason
     with ThreadPoolExecutor(1) as thread:
         named = thread.submit(fallbacks, reranker=profiles.CPU.reranker)
-        assert loading.load("embedder", profiles.CPU.embedder)
+        assert loading.load("embedder", profiles.CPU.embedder, is_patient=False)
         assert not named.done()
         slow_download.set()
         assert named.result() == []
@@ -137,6 +145,13 @@ def test_the_converter_starts_without_telemetry(tiny_encoder, nothing_converted,
     with pytest.raises(RuntimeError, match="status 1"):
         store.converted_folder("encoder", str(tiny_encoder))
     assert environments[0]["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+@pytest.mark.parametrize("read", [source_folder, lambda name: LocalModel(EngineSpec(name, "transformers")).config])
+def test_the_hub_is_told_nothing_about_this_machine(read, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", False)
+    read(profiles.CPU.reranker)
+    assert "torch" not in build_hf_headers()["user-agent"]
 
 
 def test_more_threads_give_the_same_scores(monkeypatch):

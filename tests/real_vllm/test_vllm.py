@@ -1,23 +1,73 @@
 """Against real vLLM: `make test-vllm`."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from dataclasses import replace
 
-import openai
 import psutil
 import pytest
+import urllib3
+from langchain_tests.integration_tests import ChatModelIntegrationTests
 
 import samples
-from engine_checks import HUGE_PROMPT, MODEL, WINDOW, EngineChecks, asking
+from engine_checks import HUGE_PROMPT, MODEL, TOOL_TEMPLATE, WINDOW, EngineChecks, asking
 from langchain_trimetric import ChatTriMetric
+from pools import free_port, wait_until
+from real_vllm.tool_checks import QUESTION, ToolChecks, get_weather
 from trimetric import close_engine
 from trimetric.engines import loop
 from trimetric.engines.interface import Sampling
+from trimetric.engines.local_model import LocalModel
+from trimetric.engines.vllm_parsers import Parsers
 
 ARGUMENTS = {"dtype": "float32", "enforce_eager": True, "max_num_seqs": 8, "kv_cache_memory_bytes": 2**27}
+FILES = {"revision": "main", "tokenizer": MODEL, "chat_template": str(TOOL_TEMPLATE), "max_model_len": WINDOW}
+
+in_process_only = pytest.mark.parametrize("options", ["in process"], indirect=True)
+
+
+@contextmanager
+def in_process():
+    options = {"model": MODEL, "engine_options": ARGUMENTS | FILES}
+    engine = ChatTriMetric(**options).engine
+    assert (engine.backend, engine.window) == ("vllm", WINDOW)
+    environment = dict(os.environ)
+    engine.start()
+    assert dict(os.environ) == environment
+    yield options
+
+
+@contextmanager
+def on_a_server():
+    port = free_port()
+    command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL, "--enforce-eager"]
+    command += ["--host=127.0.0.1", f"--port={port}", f"--max-model-len={WINDOW}", "--dtype=float32"]
+    command += [f"--kv-cache-memory-bytes={2**27}", "--max-num-seqs=8", f"--chat-template={TOOL_TEMPLATE}"]
+    command += ["--enable-auto-tool-choice", "--tool-call-parser=hermes", "--tool-strict-level=parameter"]
+
+    def is_ready():
+        assert server.poll() is None
+        try:
+            return urllib3.request("GET", f"http://127.0.0.1:{port}/health", retries=False).status == 200
+        except urllib3.exceptions.HTTPError:
+            return False
+
+    with subprocess.Popen(command) as server:
+        try:
+            wait_until(is_ready, 400)
+            yield {"model": MODEL, "base_url": f"http://127.0.0.1:{port}/v1"}
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module", params=["in process", "on a server"])
+def options(request):
+    with in_process() if request.param == "in process" else on_a_server() as keywords:
+        yield keywords
+        close_engine()
 
 
 def engine_processes():
@@ -28,18 +78,46 @@ def engine_processes():
     ]
 
 
-class TestInProcess(EngineChecks):
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def options():
-        options = {"model": MODEL, "window": WINDOW, "engine_options": ARGUMENTS}
-        engine = ChatTriMetric(**options).engine
-        assert (engine.backend, engine.window) == ("vllm", WINDOW)
-        environment = dict(os.environ)
-        engine.start()
-        assert dict(os.environ) == environment
-        yield options
-        close_engine()
+class TestText(EngineChecks):
+    pass
+
+
+class TestTools(ToolChecks):
+    pass
+
+
+class TestLangChainSuite(ChatModelIntegrationTests):
+    chat_model_class = ChatTriMetric
+    standard_chat_model_params = {"temperature": 0, "max_tokens": 100}  # noqa: RUF012
+    supports_model_override = False
+    supports_json_mode = True
+
+    @pytest.fixture(autouse=True)
+    def keywords(self, options):
+        self.options = options
+
+    @property
+    def chat_model_params(self):
+        return self.options
+
+
+@in_process_only
+class TestInProcess:
+    @pytest.fixture
+    def chat(self, options):
+        return ChatTriMetric(**options, max_tokens=12)
+
+    def test_a_template_with_no_tools_can_still_be_forced_to_call_one(self, chat, monkeypatch):
+        generator, stock = chat.engine._startup.result(), LocalModel(replace(chat.engine.spec, options={}))
+        monkeypatch.setattr(generator, "_model", stock)
+        monkeypatch.setattr(generator, "_parsers", Parsers(stock, generator._llm))
+        for choice in ("get_weather", "any"):
+            forced = chat.bind_tools([get_weather], tool_choice=choice, parallel_tool_calls=False, max_tokens=60)
+            (call,) = forced.invoke(QUESTION).tool_calls
+            assert call["name"] == "get_weather"
+            assert call["args"]["city"] in ("Paris", "Rome")
+        with pytest.raises(NotImplementedError, match="tool_call_parser"):
+            chat.bind_tools([get_weather]).invoke(QUESTION)
 
     def test_vllm_itself_refuses_the_long_request(self, chat):
         async def ask_directly():
@@ -76,28 +154,3 @@ class TestInProcess(EngineChecks):
         replacements = engine_processes()
         close_engine()
         assert psutil.wait_procs(replacements, timeout=20)[1] == []
-
-
-class TestThroughTheServer(EngineChecks):
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def options():
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        command = [sys.executable, "-m", "vllm.entrypoints.openai.api_server", "--model", MODEL, "--enforce-eager"]
-        command += ["--host=127.0.0.1", f"--port={port}", f"--max-model-len={WINDOW}", "--dtype=float32"]
-        command += [f"--kv-cache-memory-bytes={2**27}", "--max-num-seqs=8"]
-        options = {"model": MODEL, "base_url": f"http://127.0.0.1:{port}/v1"}
-        with subprocess.Popen(command) as server:
-            try:
-                client, deadline = openai.OpenAI(base_url=options["base_url"], api_key="none"), time.monotonic() + 400
-                while server.poll() is None and time.monotonic() < deadline:
-                    try:
-                        client.models.list()
-                        break
-                    except openai.APIConnectionError:
-                        time.sleep(1)
-                yield options
-            finally:
-                close_engine()
-                server.terminate()

@@ -2,14 +2,14 @@
 
 from trimetric.adapters.agents import AgentKeywords
 from trimetric.adapters.documents import DocumentKeywords, source_notes
-from trimetric.adapters.wrappers import FittedPrompt, WrapperKeywords, usage
+from trimetric.adapters.wrappers import FittedPrompt, ModelLimits, WrapperKeywords, usage
 from trimetric.chat import recall
 from trimetric.chat.assembler import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import ROLES, as_json, for_template, read_calls, read_turn, with_texts
 from trimetric.chat.turns import Call, Turn
 from trimetric.compressor import run_messages
-from trimetric.engines.interface import Delta
+from trimetric.engines.interface import CallPiece, Delta
 from trimetric.errors import require_extra
 from trimetric.pipeline.request import Frame
 from trimetric.text.cl100k import encode_default
@@ -23,11 +23,13 @@ __all__ = [
     "AgentKeywords",
     "Assembly",
     "Call",
+    "CallPiece",
     "Delta",
     "DocumentKeywords",
     "FittedPrompt",
     "Frame",
     "Job",
+    "ModelLimits",
     "Turn",
     "WrapperKeywords",
     "as_json",

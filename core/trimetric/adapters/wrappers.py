@@ -1,16 +1,17 @@
 """What the two LLM wrappers share: their keywords, their engine, and fitting a prompt into the window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from trimetric.chat.assembler import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import for_template
 from trimetric.chat.turns import Turn
 from trimetric.compressor import Compressor, run_messages
+from trimetric.engines.credentials import BackendOptions, Credential, ServerUrl
 from trimetric.engines.engine import Engine, get_engine
 from trimetric.engines.interface import PAPER_UTILIZATION, BackendName, Delta, Messages, Sampling
 from trimetric.settings import TokenCount
@@ -29,27 +30,36 @@ class FittedPrompt:
         return for_template(self.assembly.turns)
 
 
+class ModelLimits(NamedTuple):
+    """These are a wrapped model's limits in tokens. Each is 0 if the model does not tell it."""
+
+    window: int
+    answer: int
+    """This is the answer length that it is set to."""
+    longest_answer: int = 0
+
+
 class WrapperKeywords(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)  # the input may hold an API key
 
     model: str | None = None
-    """Runs on the process's engine. Give this or `llm`."""
+    """The model of this name runs on the process's engine. Give this or `llm`."""
     llm: Any = None
-    """A model of the framework, to wrap."""
+    """This model of the framework is wrapped."""
     compressor: Compressor | None = None
     """Without one, text is compressed only as far as the window demands."""
     max_tokens: TokenCount | None = None
-    """The answer's length: by default 256 on an engine, and the wrapped model's own setting for `llm`."""
+    """This is the answer's length. It is by default 256 on an engine, and the wrapped model's own for `llm`."""
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     stop: list[str] | None = None
     window: TokenCount | None = None
-    """The context window, where the model does not tell it or should use less."""
+    """Give the context window if the model does not tell it, or should use less."""
     backend: BackendName | None = None
     gpu_memory_utilization: float = PAPER_UTILIZATION
-    base_url: str | None = None
-    api_key: SecretStr | None = None
-    engine_options: dict[str, Any] | None = None
+    base_url: ServerUrl | None = None
+    api_key: Credential | None = None
+    engine_options: BackendOptions | None = None
 
     @model_validator(mode="after")
     def _declare(self) -> Self:
@@ -72,34 +82,45 @@ class WrapperKeywords(BaseModel):
             window=self.window,
             gpu_memory_utilization=self.gpu_memory_utilization,
             base_url=self.base_url,
-            api_key=self.api_key.get_secret_value() if self.api_key else None,
+            api_key=self.api_key,
             options=self.engine_options,
         )
 
-    def _wrapped_limits(self) -> tuple[int | None, int | None]:
-        """The window and the answer length of `llm`, as far as it tells them."""
+    def _wrapped_limits(self) -> ModelLimits:
         raise NotImplementedError
 
     def _window(self) -> int:
-        return self.engine.window if self.model else self.window or self._wrapped_limits()[0] or 0
+        return self.engine.window if self.model else self.window or self._wrapped_limits().window
 
     def _options(self, overrides: dict[str, Any]) -> dict[str, Any]:
-        """The sampling settings that were given, at construction or for this call, and the call's other arguments."""
+        """Return the sampling settings, of the wrapper or of this call, with the call's other arguments."""
         given = [*((name, getattr(self, name)) for name in _SAMPLING), *overrides.items()]
-        return {name: value for name, value in given if value is not None}
+        options = {name: value for name, value in given if value is not None}
+        # Claude is set to its longest answer by default, which may be more than the whole of `window`.
+        if not self.model and self._wrapped_limits().answer > (half := self._window() // 2):
+            options.setdefault("max_tokens", half)
+        return options
 
     def _answer_tokens(self, options: dict[str, Any]) -> int:
-        wrapped = None if self.model else self._wrapped_limits()[1]
+        wrapped = 0 if self.model else self._wrapped_limits().answer
         return int(options.get("max_tokens") or wrapped or Sampling.max_tokens)
 
+    def _prompt_tokens(self, options: dict[str, Any]) -> int:
+        """Some providers state a window of which their longest answer's share is closed to the prompt."""
+        window, reserved = self._window(), self._answer_tokens(options)
+        if not (self.model or self.window) and (longest := self._wrapped_limits().longest_answer) <= window // 2:
+            reserved = max(reserved, longest)
+        return max(window - reserved, 1)
+
     def _sampling(self, options: dict[str, Any]) -> Sampling:
-        if unknown := sorted(options.keys() - set(_SAMPLING)):
-            raise TypeError(f"Trimetric's engine takes no {unknown[0]!r}; for tools, wrap a server's client with llm=")
-        return replace(Sampling(**options), stop=tuple(options.get("stop", ())))
+        if unknown := sorted(options.keys() - {field.name for field in fields(Sampling)}):
+            raise TypeError(f"Trimetric's engine takes no {unknown[0]!r}; for that, wrap a server's client with llm=")
+        stop = options.get("stop", ())
+        return replace(Sampling(**options), stop=(stop,) if isinstance(stop, str) else tuple(stop))
 
     def _fit(self, turns: list[Turn], options: dict[str, Any], tools: Sequence[Any]) -> FittedPrompt:
         compressor = self.compressor or Compressor()
-        window = max(self._window() - self._answer_tokens(options), 1)
+        window = self._prompt_tokens(options)
         if self.model:
             if any(turn.has_media for turn in turns):
                 raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")

@@ -1,4 +1,4 @@
-"""The GPU as NVML sees it. Asking torch would start CUDA, which changes how vLLM has to start its process."""
+"""Reads the GPU through NVML. Asking torch would start CUDA, which changes how vLLM has to start its process."""
 
 import os
 import sys
@@ -48,19 +48,23 @@ def has_gpu() -> bool:
 
 
 def memory() -> Memory | None:
-    """Of the first visible device. None is "unknown", which is not the same as "full"."""
+    """Return the memory of the first visible device. None means unknown, which is not the same as full."""
     with _visible_device() as found:
-        if found is not None:
-            nvml, handle = found
+        if found is not None and (handle := _as_cuda_counts(*found)) is not None:
+            nvml = found[0]
             info = nvml.nvmlDeviceGetMemoryInfo(handle)
             return Memory(nvml.nvmlDeviceGetName(handle), info.total, info.free + _reusable_by_torch())
     return None
 
 
+def _first_visible() -> str:
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+
+
 @contextmanager
 def _visible_device() -> Iterator[tuple[Any, Any] | None]:
-    """NVML and the device's handle. NVML ignores `CUDA_VISIBLE_DEVICES`, so that is applied here."""
-    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip()
+    """Yield NVML and the device's handle. NVML ignores `CUDA_VISIBLE_DEVICES`, so that is applied here."""
+    first = _first_visible()
     try:
         import pynvml
 
@@ -81,9 +85,25 @@ def _visible_device() -> Iterator[tuple[Any, Any] | None]:
         pynvml.nvmlShutdown()
 
 
+def _as_cuda_counts(nvml: Any, handle: Any) -> Any:
+    """NVML counts cards by their slots, and CUDA by default puts the fastest first. They agree if all are alike."""
+    if not _first_visible().isdigit() or os.environ.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID":
+        return handle
+    names = set()
+    with suppress(nvml.NVMLError):
+        names = {nvml.nvmlDeviceGetName(nvml.nvmlDeviceGetHandleByIndex(at)) for at in range(nvml.nvmlDeviceGetCount())}
+    if len(names) <= 1:
+        return handle
+    cuda = _started_cuda()
+    return cuda and nvml.nvmlDeviceGetHandleByUUID(f"GPU-{cuda.get_device_properties(0).uuid}")
+
+
+def _started_cuda() -> Any:
+    torch = sys.modules.get("torch")
+    return torch.cuda if torch is not None and torch.cuda.is_initialized() else None
+
+
 def _reusable_by_torch() -> int:
     """Blocks that this process's allocator keeps in reserve look used to NVML."""
-    torch = sys.modules.get("torch")
-    if torch is None or not torch.cuda.is_initialized():
-        return 0
-    return int(torch.cuda.memory_reserved() - torch.cuda.memory_allocated())
+    cuda = _started_cuda()
+    return int(cuda.memory_reserved() - cuda.memory_allocated()) if cuda else 0

@@ -15,11 +15,19 @@ PINNED_REVISIONS = {
 }
 
 
+def turn_off_hub_telemetry() -> None:
+    """The hub's client reports on its downloads by default. It reads the variable for that only as it is imported."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+
+
 def source_folder(name: str, **hub_options: Any) -> str:
     """Return a local folder as it is, or download a hub model and return where it is kept."""
     from huggingface_hub import snapshot_download
 
     if Path(name).is_dir():
         return name
-    options = {"revision": PINNED_REVISIONS.get(name)} | hub_options
+    turn_off_hub_telemetry()
+    options: dict[str, Any] = {"revision": PINNED_REVISIONS.get(name)} | hub_options
     return str(snapshot_download(name, allow_patterns=_FILES, **options))

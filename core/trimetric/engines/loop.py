@@ -28,7 +28,7 @@ Producer = Callable[[Callable[[Item], object]], Coroutine[Any, Any, None]]
 
 
 def iterate(produce: Producer[Item]) -> Iterator[Item]:
-    """What the producer emits, as it comes. Leaving early cancels it."""
+    """Yield what the producer emits, as it comes. Leaving early cancels it."""
     items: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
     work = submit(produce(items.put))
     work.add_done_callback(lambda _: items.put(None))

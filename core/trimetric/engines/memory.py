@@ -10,12 +10,12 @@ logger = logging.getLogger("trimetric")
 
 
 def max_utilization(total: float) -> float:
-    """Equation 4: any higher, and the encoder has no room."""
+    """This is Equation 4. At a higher setting, the encoder has no room."""
     return (total - ENCODER_GB - SLACK_GB) / total
 
 
 def min_utilization(total: float, weights: float) -> float:
-    """Equation 5: any lower, and long prompts compete for the KV cache."""
+    """This is Equation 5. At a lower setting, long prompts compete for the KV cache."""
     return (weights + KV_CACHE_GB) / total
 
 

@@ -18,7 +18,7 @@ from trimetric.engines.hub import source_folder
 from trimetric.errors import ModelError, has_neural_extra, missing_extra
 from trimetric.models.backends import Backend, Int8Backend, TorchBackend
 from trimetric.models.profiles import Role
-from trimetric.models.store import converted_folder
+from trimetric.models.store import converted_folder, stored_folder
 
 Model = TypeVar("Model")
 
@@ -37,15 +37,17 @@ _loaded: dict[Hashable, _Load] = {}
 
 
 def load(role: Role, name: str, device: str = "cpu", *, is_patient: bool = True) -> Backend:
-    """A caller that is not patient waits only briefly for the files. Reading them from disk is always waited for."""
-    fetch = partial(converted_folder, role, name) if device == "cpu" else partial(source_folder, name)
-    folder = _outcome(_begin(("files", role, name, device), fetch), role, name, is_patient)
+    """A caller that is not patient waits only briefly for a download. Reading from disk is always waited for."""
+    folder = device == "cpu" and load_once(role, name, "disk", partial(stored_folder, role, name))
+    if not folder:
+        fetch = partial(converted_folder, role, name) if device == "cpu" else partial(source_folder, name)
+        folder = _outcome(_begin(("download", role, name, device), fetch), role, name, is_patient)
     return load_once(role, name, device, partial(_open, role, folder, device))
 
 
-def load_once(role: str, name: str, device: str, build: Callable[[], Model]) -> Model:
+def load_once(role: str, name: str, place: str, build: Callable[[], Model]) -> Model:
     """A failure is remembered too, so that requests do not each wait for the hub."""
-    return cast(Model, _outcome(_begin((role, name, device), build), role, name, is_patient=True))
+    return cast(Model, _outcome(_begin((role, name, place), build), role, name, is_patient=True))
 
 
 def forget_failures() -> None:

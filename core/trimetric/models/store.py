@@ -20,13 +20,14 @@ _BLOCK_BYTES = 2**22
 logger = logging.getLogger("trimetric")
 
 
+def stored_folder(role: str, name: str) -> Path | None:
+    """Return the folder of the model's conversion, or None if it is missing or damaged."""
+    return folder if is_intact(folder := _folder(role, name)) else None
+
+
 def converted_folder(role: str, name: str) -> Path:
     """Return the folder of the model's conversion, which is made first if it is missing or damaged."""
-    from huggingface_hub import cached_assets_path
-
-    key = hashlib.sha256(repr((_CONVERSION, role, _identity(name))).encode()).hexdigest()[:16]
-    folder = Path(cached_assets_path("trimetric", "int8", role), f"{Path(name).name}-{key}")
-    if not is_intact(folder):
+    if not is_intact(folder := _folder(role, name)):
         logger.warning("preparing the %s %r for its first use, which may take minutes", role, name)
         _prepare(role, name, folder)
     return folder
@@ -53,6 +54,13 @@ def _checksum(path: Path) -> int:
         while block := file.read(_BLOCK_BYTES):
             checksum = zlib.crc32(block, checksum)
     return checksum
+
+
+def _folder(role: str, name: str) -> Path:
+    from huggingface_hub import cached_assets_path
+
+    key = hashlib.sha256(repr((_CONVERSION, role, _identity(name))).encode()).hexdigest()[:16]
+    return Path(cached_assets_path("trimetric", "int8", role), f"{Path(name).name}-{key}")
 
 
 def _identity(name: str) -> object:
