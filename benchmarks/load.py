@@ -7,15 +7,20 @@ import multiprocessing
 import random
 import re
 import tempfile
+import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import aiohttp
 import numpy as np
 import psutil
+import urllib3
 from rank_bm25 import BM25Okapi
 
 from benchmarks.datasets import data_parser, load_sets
@@ -27,6 +32,7 @@ from trimetric import Compressor
 BUDGET = 2000
 P99_MS = 150
 WORKERS = 2
+JSON = {"Content-Type": "application/json"}
 HEADROOM = 0.8  # of the rate held: the rule for sizing a pool
 Requests = list[tuple[list[str], str]]
 
@@ -40,6 +46,10 @@ def retrieved(folder: Path) -> Requests:
     requests = [(index.get_top_n(re.findall(r"\w+", each.lower())[-20:], corpus, CHUNKS), each) for each in questions]
     print(f"{len(requests)} questions draw on {len({chunk for chunks, _ in requests for chunk in chunks})} chunks\n")
     return requests
+
+
+def as_body(chunks: object, query: str, cache: bool = True) -> bytes:
+    return json.dumps({"chunks": chunks, "query": query, "settings": {"max_tokens": BUDGET, "cache": cache}}).encode()
 
 
 def arrivals(rate: float, seconds: float, seed: int = 0) -> np.ndarray:
@@ -113,8 +123,7 @@ class Target:
 
     async def _send(self, session: aiohttp.ClientSession, which: int, due: float) -> tuple[str, float]:
         try:
-            url, headers = f"{self.pool.url}/v1/compress", {"Content-Type": "application/json"}
-            async with session.post(url, data=self.bodies[which], headers=headers) as response:
+            async with session.post(f"{self.pool.url}/v1/compress", data=self.bodies[which], headers=JSON) as response:
                 body, is_shed = await response.read(), response.status == 503 and "Retry-After" in response.headers
             is_right = not self.expected or body.startswith(self.expected[which])
             outcome = "503" if is_shed else "broken" if response.status != 200 else "right" if is_right else "wrong"
@@ -146,10 +155,8 @@ def through_client(pool: RunningPool, requests: Requests, texts: list[str]) -> d
 
 def service(requests: Requests, options: list[str], profile: str, first_rate: float, seconds: float) -> None:
     is_lexical = profile == "lexical"
-    settings = {"max_tokens": BUDGET, "cache": is_lexical}  # or a repeated question would skip the reranker
-    bodies = [
-        json.dumps({"chunks": chunks, "query": query, "settings": settings}).encode() for chunks, query in requests
-    ]
+    # With the cache, a repeated question would skip the reranker.
+    bodies = [as_body(*request, cache=is_lexical) for request in requests]
     texts = [
         result.text
         for result in Compressor(max_tokens=BUDGET, profile=profile).compress_many(requests if is_lexical else [])
@@ -177,12 +184,63 @@ def service(requests: Requests, options: list[str], profile: str, first_rate: fl
     print_table(table, f"{profile} on {'Ray' if options else 'uvicorn'}", mean=False)
 
 
+def large_bodies(requests: Requests, size: int) -> dict[str, bytes]:
+    """Bodies of nearly `size` bytes, of ordinary text and of the kinds that cost the most to read."""
+    body = partial(as_body, query=requests[0][1])
+    texts = [f"Copy {copy}. {chunk}" for copy, (chunks, _) in enumerate(requests) for chunk in chunks]
+    room, generator = size - 1000, random.Random(0)
+    fitting = np.cumsum([len(json.dumps(text)) + 2 for text in texts]).searchsorted(room)
+    return {
+        "prose": body(texts[:fitting]),
+        "one word": body("".join(generator.choices("ACGT", k=room))),
+        "an array of numbers": body(json.dumps(generator.choices(range(10, 100), k=room // 4))),
+        "numbers in place of chunks": body([1] * (room // 3)),
+    }
+
+
+@contextmanager
+def stream_of(body: bytes, url: str) -> Iterator[Counter[int]]:
+    """Keep every worker supplied with this body, and count the statuses of the answers."""
+    statuses, stopping = Counter[int](), threading.Event()
+
+    def send() -> None:
+        while not stopping.wait(0.1):
+            response = urllib3.request("POST", url, body=body, headers=JSON, timeout=300, retries=False)
+            statuses[response.status] += 1
+
+    with ThreadPoolExecutor(2 * WORKERS) as threads:
+        senders = [threads.submit(send) for _ in range(2 * WORKERS)]
+        try:
+            yield statuses
+        finally:
+            stopping.set()
+    for sender in senders:
+        sender.result()
+
+
+def beside_large(requests: Requests, size: int, rate: float, seconds: float) -> None:
+    small = [as_body(*request) for request in requests]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_pool("--workers", str(WORKERS), log=Path(folder, "log")) as pool,
+    ):
+        target = Target(pool, small, None)
+        target.load(arrivals(rate, 2))
+        table = {"nothing": target.load(arrivals(rate, seconds))}
+        for kind, body in large_bodies(requests, size).items():
+            with stream_of(body, f"{pool.url}/v1/compress") as statuses:
+                table[kind] = target.load(arrivals(rate, seconds))
+            table[kind] |= {f"large: {status}": count for status, count in statuses.items()}
+    print_table(table, f"{rate:.0f}/s beside {size:,} bytes of", mean=False)
+
+
 def main() -> None:
     parser = data_parser(__doc__)
-    parser.add_argument("parts", nargs="+", choices=["process", "memory", "uvicorn", "ray"])
+    parser.add_argument("parts", nargs="+", choices=["process", "memory", "uvicorn", "ray", "large"])
     parser.add_argument("--profile", default="lexical")
     parser.add_argument("--rates", nargs="+", type=float, default=[333], help="for a service, the one to start from")
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--large-bytes", type=int, default=8 * 2**20)
     arguments = parser.parse_args()
     logging.getLogger("trimetric").setLevel(logging.ERROR)  # each fallback is counted instead
     requests = retrieved(arguments.data)
@@ -197,6 +255,8 @@ def main() -> None:
         print_table(table, "two processes", mean=False)
     if "memory" in arguments.parts:
         print_table({"resident MB": memory(requests, 100_000)}, "requests", mean=False)
+    if "large" in arguments.parts:
+        beside_large(requests, arguments.large_bytes, arguments.rates[0], arguments.seconds)
     for part in {"uvicorn", "ray"} & set(arguments.parts):
         service(requests, ["--ray"] * (part == "ray"), arguments.profile, arguments.rates[0], arguments.seconds)
 

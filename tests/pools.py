@@ -55,13 +55,13 @@ def running_pool(*options, log, token="", profile="lexical"):
         process = psutil.Popen(command, stdout=output, stderr=output, env=os.environ | {"TRIMETRIC_TOKEN": token})
     pool = RunningPool(f"http://127.0.0.1:{port}", process, log)
     try:
-        wait_until(lambda: process.poll() is not None or is_healthy(pool.url))
+        wait_until(lambda: process.poll() is not None or is_healthy(pool.url), 300)
         assert process.poll() is None, log.read_text()
         yield pool
     finally:
         family = process.children(recursive=True) if process.poll() is None else []
-        process.terminate()
-        with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+        with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired, subprocess.TimeoutExpired):
+            process.terminate()
             process.wait(40)
         for member in [process, *family]:
             with suppress(psutil.Error):

@@ -1,10 +1,14 @@
 """What the app lets in, and what it answers."""
 
+import json
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import schemathesis
+import urllib3
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 
@@ -57,13 +61,58 @@ def test_without_a_token_only_this_machine_is_served(capsys):
 
 
 def test_with_a_token_everyone_needs_it(tmp_path):
-    with running_pool(log=tmp_path / "log", token=TOKEN) as pool:
-        assert not Compressor(max_tokens=30, url=pool.url, token=TOKEN).compress(BODY["chunks"]).report.fallbacks
+    with running_pool(log=tmp_path / "log", token=f"{TOKEN}\n") as pool:
+        assert not Compressor(max_tokens=30, url=pool.url, token=f"{TOKEN}\n").compress(BODY["chunks"]).report.fallbacks
         for wrong in (None, TOKEN + "x"):
             with pytest.raises(ValueError, match="needs its token") as raised:
                 Compressor(url=pool.url, token=wrong)
             assert TOKEN not in str(raised.value)
     assert client(token=TOKEN).get("/metrics").status_code == 401
+
+
+@pytest.mark.parametrize("token", [f"{TOKEN}\nmore", f"{TOKEN}é"])
+def test_a_token_that_cannot_be_sent_is_refused_without_being_quoted(token):
+    for construct in (Limits, partial(Compressor, url="http://127.0.0.1:1")):
+        with pytest.raises(ValueError, match="one line of ASCII") as raised:
+            construct(token=token)
+        assert TOKEN not in "".join(traceback.format_exception(raised.value))
+
+
+def test_our_own_error_is_a_500_that_quotes_nothing(caplog):
+    def count(text):
+        if "rope" in text:
+            raise ValueError(text)
+        return len(text)
+
+    response = client(Compressor(tokenizer=count)).post("/v1/compress", json=BODY)
+    assert (response.status_code, response.json()["detail"]) == (500, "the pool failed (ValueError)")
+    assert "ValueError in the pool" in caplog.text
+    assert "stores" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b'{"chunks": [1, 2]}', 422),
+        (b'{"chunks": [' + b"1," * 250_000 + b"1]}", 413),
+        (json.dumps(dict.fromkeys(range(250_000))).encode(), 413),
+        (b"[" * 200_000, 422),
+        (b"\xff", 422),
+    ],
+    ids=["numbers", "too many numbers", "too many fields", "too deep", "not text"],
+)
+def test_a_body_of_the_wrong_shape_gets_a_short_refusal(pool, body, status):
+    response = urllib3.request(
+        "POST", f"{pool.url}/v1/compress", body=body, headers={"Content-Type": "application/json"}, timeout=60
+    )
+    assert response.status == status
+    assert len(response.data) < 200
+
+
+def test_a_web_pages_plain_post_is_refused():
+    assert (
+        client().post("/v1/compress", content=json.dumps(BODY), headers={"Content-Type": "text/plain"}).is_client_error
+    )
 
 
 def test_a_large_body_is_refused_whether_or_not_it_says_its_size():

@@ -128,3 +128,11 @@ def test_metrics_are_summed_over_the_workers_and_nothing_has_the_text(pool):
             headers={"Connection": "close", "Content-Type": "application/json"},
         )
     assert requests() == before + 12
+
+
+def test_no_client_learns_what_another_has_sent(pool):
+    compressor = Compressor(max_tokens=30, url=pool.url)
+    reports = [compressor.compress(CHUNKS, QUESTION).report for _ in range(3)]
+    reports += [compressor.with_options(max_tokens=300).compress_messages(small_talk(41)).report for _ in range(3)]
+    assert [(report.cache_hits, report.timings_ms, report.fallbacks) for report in reports] == [(0, {}, [])] * 6
+    assert b"cache_hits" not in urllib3.request("GET", f"{pool.url}/metrics").data

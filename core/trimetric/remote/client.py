@@ -1,38 +1,39 @@
 """Sends requests to the pool at `url=`."""
 
-import json
-import os
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
-import urllib3
-from pydantic import BaseModel
+from cachetools import LRUCache, cached
+from pydantic import SecretStr
 
+from trimetric.cache import ForkSafeLock
 from trimetric.chat.assembler import Assembly
 from trimetric.chat.fitting import Fitted, Job
 from trimetric.chat.messages import as_json, for_template, read_messages
 from trimetric.chat.turns import Turn
-from trimetric.errors import BudgetError, PoolUnavailableError
+from trimetric.errors import PoolUnavailableError
 from trimetric.pipeline.request import Request
-from trimetric.remote.protocol import Compressed, CompressedMessages, Label, Offer, Options, Refusal
+from trimetric.remote.protocol import Compressed, CompressedMessages, Label, Offer, Options
+from trimetric.remote.transport import CONNECT_S, Answer, ask
 from trimetric.result import Result
 from trimetric.settings import Settings
 from trimetric.text import cl100k
 from trimetric.text.tokens import SEPARATOR
 
-Answer = TypeVar("Answer", bound=BaseModel)
-
-_CONNECT_S = 1.0
-_CONNECTIONS = 64
 _PLACEHOLDER = "\ue000text\ue000"
 
 
-@lru_cache(maxsize=64)
-def _check_offer(url: str, token: Any, profile: str, tokenizer: str | None) -> None:
+def _offer_key(url: str, token: SecretStr | None, *wanted: str | None) -> Hashable:
+    """The cache keeps no token."""
+    return url, token and hashlib.sha256(token.get_secret_value().encode()).digest(), wanted
+
+
+@cached(LRUCache(64), key=_offer_key, lock=ForkSafeLock())
+def _check_offer(url: str, token: SecretStr | None, profile: str, tokenizer: str | None) -> None:
     with suppress(PoolUnavailableError):
-        offer = _ask(url, token, _CONNECT_S, "pool", None, Offer)
+        offer = ask(url, token, CONNECT_S, "pool", None, Offer)
         offer.check(Options(profile=profile, tokenizer=tokenizer or cl100k.NAME))
 
 
@@ -41,7 +42,7 @@ class Pool:
         self._settings = settings
 
     def check(self) -> None:
-        """Refuses what cannot be sent, and what the pool does not run. A pool that is down is no error."""
+        """Refuse what cannot be sent, and what the pool does not run. A pool that is down is no error."""
         settings = self._settings
         local = {
             "engine": settings.engine,
@@ -87,46 +88,7 @@ class Pool:
         settings = self._settings
         given = {name: getattr(settings, name) for name in Options.model_fields}
         options = Options(**given | {"tokenizer": settings.tokenizer or cl100k.NAME}).model_dump()
-        return _ask(settings.url or "", settings.token, settings.timeout_s, path, body | {"settings": options}, kind)
-
-
-def _ask(url: str, token: Any, timeout_s: float, path: str, body: object, kind: type[Answer]) -> Answer:
-    headers = {"Content-Type": "application/json"} | (
-        {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
-    )
-    try:
-        response = _connections(os.getpid()).request(
-            "POST" if body else "GET",
-            f"{url.rstrip('/')}/v1/{path}",
-            body=json.dumps(body).encode() if body else None,
-            headers=headers,
-            timeout=urllib3.Timeout(connect=min(_CONNECT_S, timeout_s), read=timeout_s),
-            redirect=False,
-        )
-    except urllib3.exceptions.HTTPError as error:
-        cause = type(getattr(error, "reason", error)).__name__
-        raise PoolUnavailableError(f"the pool could not be reached ({cause})") from None
-    try:
-        if response.status == 200:
-            return kind.model_validate(json.loads(response.data))
-        refusal = Refusal.model_validate_json(response.data) if response.status in (401, 403, 422) else None
-    except ValueError:
-        refusal = None
-    if refusal:
-        raise BudgetError(*refusal.budget) if refusal.budget else ValueError(refusal.detail)
-    raise PoolUnavailableError(
-        "the pool shed the request" if response.status == 503 else f"the pool gave no result (status {response.status})"
-    )
-
-
-@lru_cache(maxsize=1)
-def _connections(_process: int) -> urllib3.PoolManager:
-    """A forked child must not share its parent's sockets. A 503 is not tried again: that would add to the load."""
-    retries = urllib3.Retry(
-        total=2, read=1, allowed_methods=None, status_forcelist=(500, 502, 504), backoff_factor=0.02,
-        raise_on_status=False, respect_retry_after_header=False,
-    )  # fmt: skip
-    return urllib3.PoolManager(maxsize=_CONNECTIONS, retries=retries)
+        return ask(settings.url or "", settings.token, settings.timeout_s, path, body | {"settings": options}, kind)
 
 
 def _label(request: Request, index: int) -> Label:

@@ -1,4 +1,4 @@
-"""The JSON bodies. No field can name something to load or hold a regular expression."""
+"""These are the JSON bodies. No field can name something to load or hold a regular expression."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +19,7 @@ class Body(BaseModel):
 
 
 class Options(PortableKeywords):
-    """The compressor's keywords. One that is left out is the pool's own."""
+    """These are the compressor's keywords. One that is left out is the pool's own."""
 
     tokenizer: Name = Field("cl100k_base", description="One of those that GET /v1/pool lists")
     profile: Name = Field("auto", description="One of those that GET /v1/pool lists")
@@ -40,7 +40,7 @@ class Offer(Body):
 
 
 class Label(Body):
-    """What the model sees around a chunk, which counts against the budget."""
+    """The model sees this around a chunk, which counts against the budget."""
 
     before: str = ""
     after: str = ""
@@ -52,11 +52,11 @@ class Label(Body):
 
 
 class Task(Body):
-    chunks: list[str] | str
+    chunks: Annotated[list[str], Field(fail_fast=True)] | str
     query: str | None = None
     scores: list[Annotated[float, Field(strict=True)]] | None = None
     pinned: list[StrictInt] = []
-    labels: list[Label] | None = None
+    labels: Annotated[list[Label], Field(fail_fast=True)] | None = None
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:
@@ -75,7 +75,7 @@ class CompressBody(Task):
 
 
 class BatchBody(Body):
-    requests: list[Task] = Field(max_length=MAX_BATCH)
+    requests: list[Task] = Field(max_length=MAX_BATCH, fail_fast=True)
     settings: Options = Options()
 
 

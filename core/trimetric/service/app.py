@@ -1,19 +1,16 @@
 """One stateless app, for uvicorn and for Ray Serve."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from importlib.metadata import version
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 
-from trimetric.chat.messages import edited, plain, read_messages
-from trimetric.compressor import Compressor, run_chunks, run_messages
-from trimetric.errors import BudgetError
+from trimetric.compressor import Compressor
+from trimetric.models.loading import in_background
 from trimetric.remote.protocol import (
     BatchBody,
     CompressBody,
@@ -21,82 +18,68 @@ from trimetric.remote.protocol import (
     CompressedMessages,
     MessagesBody,
     Offer,
-    Options,
     Refusal,
-    Task,
 )
-from trimetric.service.gate import HEALTH, Gate, Limits
+from trimetric.service.gate import HEALTH, LARGE_BYTES, Gate, Limits
+from trimetric.service.lanes import ThreadLane, large_lane
 from trimetric.service.metrics import CONTENT_TYPE, Metrics
-from trimetric.settings import Settings
-from trimetric.stored import first_fault
-from trimetric.text import cl100k
+from trimetric.service.worker import Reply, Worker, refusal
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+_JSON = "application/json"
+_CLIENT_GONE = 499  # nginx's code for it; only the metrics see it
+_AUTO_WARM_UP_S = 120  # after which a pool under "auto" serves without the models that are still on their way
 
 
-class Worker:
-    """Turns bodies into calls of the compressor, and results into what JSON can hold."""
+def _add_raw_route(app: FastAPI, operation: str, body: Any, result: Any, handle: Handler) -> None:
+    """FastAPI describes the body, but leaves it to `handle`. It would otherwise validate it on the event loop."""
 
-    def __init__(self, compressor: Compressor, metrics: Metrics) -> None:
-        self._settings, self._metrics = compressor.freeze(), metrics
-        tokenizer = [compressor.tokenizer] if isinstance(compressor.tokenizer, str) else []
-        self.offer = Offer(
-            version=version("trimetric"),
-            profiles=list(dict.fromkeys(["auto", "lexical", self._settings.active_profile.name])),
-            tokenizers=list(dict.fromkeys([cl100k.NAME, *tokenizer])),
-        )
+    class RawRoute(APIRoute):
+        def get_route_handler(self) -> Handler:
+            return handle
 
-    def compress(self, body: CompressBody) -> dict[str, Any]:
-        return self._compressed(self._configured(body.settings), body)
+    def signature(body: body) -> None: ...
 
-    def batch(self, body: BatchBody) -> list[dict[str, Any]]:
-        settings = self._configured(body.settings)
-        return [self._compressed(settings, task) for task in body.requests]
-
-    def messages(self, body: MessagesBody) -> dict[str, Any]:
-        turns = read_messages(body.messages, body.pinned)
-        fitted = run_messages(self._configured(body.settings), turns, body)
-        assembly, report = fitted.assembly, fitted.report
-        self._metrics.record(report)
-        return {
-            "messages": assembly.apply(turns, body.messages, edited, plain),
-            "origins": assembly.origins,
-            "report": report,
-        }
-
-    def _compressed(self, settings: Settings, task: Task) -> dict[str, Any]:
-        result = run_chunks(settings, task.request())
-        self._metrics.record(result.report)
-        return {"text": result.text, "chunks": result.chunks, "report": result.report}
-
-    def _configured(self, options: Options) -> Settings:
-        self.offer.check(options)
-        given = {name: getattr(options, name) for name in options.model_fields_set}
-        models = {role: given.pop(role, None) for role in ("encoder", "reranker", "embedder")}
-        if given.pop("profile", None) == "lexical":
-            given |= {"profile": "lexical"} | dict.fromkeys(models)
-        given |= {role: False for role, choice in models.items() if choice is False}
-        return self._settings.with_options(**given | {"cache": options.cache and self._settings.cache})
+    app.router.add_api_route(
+        f"/v1/{operation}",
+        signature,
+        name=operation,
+        methods=["POST"],
+        response_model=result,
+        route_class_override=RawRoute,
+    )
 
 
 def create_app(compressor: Compressor | None = None, limits: Limits | None = None) -> FastAPI:
     """`compressor` has the pool's models and its default settings."""
     compressor, metrics = compressor or Compressor(), Metrics()
-    worker = Worker(compressor, metrics)
-    # One thread does the work, in order of arrival, and leaves the event loop free to turn requests away.
-    thread = ThreadPoolExecutor(1, "trimetric-pool")
+    worker = Worker(compressor)
+    small, large = ThreadLane(worker), large_lane(compressor, worker)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        await asyncio.get_running_loop().run_in_executor(thread, compressor.warm_up)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_AUTO_WARM_UP_S if compressor.profile == "auto" else None):
+                await asyncio.wrap_future(in_background(compressor.warm_up))
         yield
+        large.close()
 
-    async def answer(work: Callable[[Any], object], body: object) -> Response:
-        try:
-            return _json(await asyncio.get_running_loop().run_in_executor(thread, work, body))
-        except (TypeError, ValueError) as error:
-            return _json({"detail": str(error), "budget": error.args if isinstance(error, BudgetError) else None}, 422)
+    async def answer(operation: str, request: Request) -> Response:
+        # A web page can post other types to a local port without asking first.
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
+            reply = refusal(422, f"the Content-Type must be {_JSON}")
+        else:
+            data = await request.body()
+            lane = large if len(data) > LARGE_BYTES else small
+            reply = await _while_wanted(request, lane.answer(operation, data))
+        metrics.record(reply.readings)
+        if reply.status >= _CLIENT_GONE:
+            metrics.refused(reply.status)
+        return Response(reply.body, reply.status, media_type=_JSON)
 
     refusals: dict[int | str, dict[str, Any]] = {
-        status: {"model": Refusal} for status in (400, 401, 403, 408, 413, 422, 503)
+        status: {"model": Refusal} for status in (401, 403, 408, 413, 422, 500, 503)
     }
     app = FastAPI(
         title="Trimetric",
@@ -107,23 +90,9 @@ def create_app(compressor: Compressor | None = None, limits: Limits | None = Non
         responses=refusals,
     )
     app.add_middleware(Gate, limits=limits or Limits(), on_refusal=metrics.refused)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        """FastAPI's own answer repeats the input."""
-        return _json({"detail": first_fault(error.errors())}, 422)
-
-    @app.post("/v1/compress", response_model=Compressed)
-    async def compress(body: CompressBody) -> Response:
-        return await answer(worker.compress, body)
-
-    @app.post("/v1/messages", response_model=CompressedMessages)
-    async def messages(body: MessagesBody) -> Response:
-        return await answer(worker.messages, body)
-
-    @app.post("/v1/batch", response_model=list[Compressed])
-    async def batch(body: BatchBody) -> Response:
-        return await answer(worker.batch, body)
+    _add_raw_route(app, "compress", CompressBody, Compressed, partial(answer, "compress"))
+    _add_raw_route(app, "messages", MessagesBody, CompressedMessages, partial(answer, "messages"))
+    _add_raw_route(app, "batch", BatchBody, list[Compressed], partial(answer, "batch"))
 
     @app.get("/v1/pool")
     async def offer() -> Offer:
@@ -131,7 +100,7 @@ def create_app(compressor: Compressor | None = None, limits: Limits | None = Non
 
     @app.get(HEALTH)
     async def health() -> dict[str, str]:
-        """Nothing is served until the models have loaded, so this says ready as well as alive."""
+        """Nothing is served before the warm-up, so this says ready as well as alive."""
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
@@ -141,9 +110,12 @@ def create_app(compressor: Compressor | None = None, limits: Limits | None = Non
     return app
 
 
-def _json(content: object, status: int = 200) -> Response:
-    """Python's own encoder, since it escapes the lone surrogates that others refuse."""
-    text = json.dumps(
-        content, default=lambda record: {name: getattr(record, name) for name in record.__dataclass_fields__}
-    )
-    return Response(text, status, media_type="application/json")
+async def _while_wanted(request: Request, work: Coroutine[Any, Any, Reply]) -> Reply:
+    """Cancel the work if the client leaves. After its body, that is the only thing that a request can receive."""
+    reply, departure = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([reply, departure], return_when=asyncio.FIRST_COMPLETED)
+        return reply.result() if reply.done() else refusal(_CLIENT_GONE, "the client has gone")
+    finally:
+        reply.cancel()
+        departure.cancel()

@@ -3,7 +3,8 @@
 import asyncio
 import hmac
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,8 +12,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from trimetric.engines.credentials import fit_for_header
+
 HEALTH = "/healthz"
 RETRY_AFTER_S = 1
+LARGE_BYTES = 2**18  # some 60,000 tokens. A larger body waits in a lane of its own.
+_LARGE_BODIES = 2  # that lane holds the bytes of this many bodies of the largest size
 _UPLOAD_S = 10  # or a stalled client would hold its place in the queue
 _MIN_TOKEN = 16
 
@@ -22,11 +27,11 @@ class Limits:
     token: str | None = field(default=None, repr=False)
     """Without one, only this machine is served."""
     queue: int = 64
-    """The requests that one worker holds at a time."""
+    """One worker holds this many requests at a time."""
     max_body_bytes: int = 8 * 2**20
 
     def __post_init__(self) -> None:
-        if self.token is not None and not (len(self.token) >= _MIN_TOKEN and self.token.isascii()):
+        if self.token is not None and len(fit_for_header(self.token)) < _MIN_TOKEN:
             raise ValueError(f"the token must have at least {_MIN_TOKEN} ASCII characters")
         if min(self.queue, self.max_body_bytes) < 1:
             raise ValueError("the queue and the body limit must be at least 1")
@@ -47,7 +52,8 @@ class _RefusedError(Exception):
 class Gate:
     def __init__(self, app: ASGIApp, limits: Limits, on_refusal: Callable[[int], object]) -> None:
         self._app, self._limits, self._on_refusal = app, limits, on_refusal
-        self._held = 0
+        self._token = limits.token and fit_for_header(limits.token)
+        self._held = self._large_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"].removeprefix(scope.get("root_path", "")) == HEALTH:
@@ -66,7 +72,7 @@ class Gate:
         return None
 
     def _authorise(self, scope: Scope, headers: Headers) -> None:
-        if token := self._limits.token:
+        if token := self._token:
             if not hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {token}".encode()):
                 raise _RefusedError(401, "the pool needs its token", {"WWW-Authenticate": "Bearer"})
         # The name is checked too, or a web page could reach the pool through a name of its own.
@@ -74,32 +80,51 @@ class Gate:
             raise _RefusedError(403, "a pool with no token serves only its own machine, as localhost")
 
     async def _admit(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
-        if self._held >= self._limits.queue:
-            raise _RefusedError(503, "the pool is overloaded", {"Retry-After": str(RETRY_AFTER_S)})
-        self._held += 1
-        try:
-            body: list[Message] = [{"type": "http.request", "body": await self._read(headers, receive)}]
+        length = headers.get("content-length", "")
+        declared = int(length) if length.isdecimal() else 0
+        self._check_size(declared)
+        with self._holding(1, declared):
+            if (body := await self._read(receive)) is None:
+                return
+            unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
-                return body.pop() if body else await receive()
+                return unread.pop() if unread else await receive()
 
-            await self._app(scope, replay, send)
+            with self._holding(0, 0 if declared else len(body)):
+                await self._app(scope, replay, send)
+
+    @contextmanager
+    def _holding(self, requests: int, size: int) -> Iterator[None]:
+        large_bytes, limits = size if size > LARGE_BYTES else 0, self._limits
+        is_lane_full = self._large_bytes + large_bytes > _LARGE_BODIES * limits.max_body_bytes
+        if is_lane_full or self._held + requests > limits.queue:
+            raise _RefusedError(503, "the pool is overloaded", {"Retry-After": str(RETRY_AFTER_S)})
+        self._held += requests
+        self._large_bytes += large_bytes
+        try:
+            yield
         finally:
-            self._held -= 1
+            self._held -= requests
+            self._large_bytes -= large_bytes
 
-    async def _read(self, headers: Headers, receive: Receive) -> bytes:
-        limit, declared = self._limits.max_body_bytes, headers.get("content-length", "")
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._limits.max_body_bytes):
+            raise _RefusedError(413, f"the body is over the pool's limit of {limit:,} bytes")
+
+    async def _read(self, receive: Receive) -> bytes | None:
+        """Return the body, or None if the client left before it was whole."""
         body = bytearray()
         try:
             async with asyncio.timeout(_UPLOAD_S):
-                while max(len(body), int(declared) if declared.isdecimal() else 0) <= limit:
-                    message = await receive()
+                while (message := await receive())["type"] == "http.request":
                     body += message.get("body", b"")
-                    if not message.get("more_body") and len(body) <= limit:
+                    self._check_size(len(body))
+                    if not message.get("more_body"):
                         return bytes(body)
         except TimeoutError:
             raise _RefusedError(408, f"the body did not arrive within {_UPLOAD_S} seconds") from None
-        raise _RefusedError(413, f"the body is over the pool's limit of {limit:,} bytes")
+        return None
 
 
 def _host_name(headers: Headers) -> str | None:

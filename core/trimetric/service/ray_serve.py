@@ -1,4 +1,4 @@
-"""The same app as a Ray Serve deployment. Ray does the routing, queueing, scaling and restarting."""
+"""Runs the same app as a Ray Serve deployment. Ray does the routing, queueing, scaling and restarting."""
 
 import os
 import secrets
@@ -14,9 +14,9 @@ from trimetric.service.app import create_app
 from trimetric.service.gate import RETRY_AFTER_S, Limits, is_loopback
 
 LOOPBACK = "127.0.0.1"
-_MOST_HELD = (
-    16  # by a replica, and as many by the proxy: Ray retries what waits there, which takes the time to serve it
-)
+# A replica holds this many requests, and the proxy as many: Ray retries what waits there, which takes time of its own.
+_MOST_HELD = 16
+_HOME_VARIABLES = ("HOME", "USERPROFILE")  # Windows reads only the second
 
 
 def application(
@@ -28,7 +28,7 @@ def application(
     cpus: float = 1,
     gpus: float = 0,
 ) -> Any:
-    """For `serve.run` on your own cluster. With `max_replicas`, Ray scales between the two numbers."""
+    """Return what `serve.run` takes on your own cluster. With `max_replicas`, Ray scales between the two numbers."""
     from ray import serve
 
     limits = limits or Limits()
@@ -68,14 +68,17 @@ def _replica_app(compressor: Compressor | None, limits: Limits) -> Any:
 
 
 def run_ray(compressor: Compressor, limits: Limits, host: str, port: int, **scaling: Any) -> None:
-    """On a Ray of its own, which talks to nothing outside this machine. Returns on SIGINT or SIGTERM."""
+    """Serve until SIGINT or SIGTERM, on a Ray of its own that talks to nothing outside this machine."""
     with tempfile.TemporaryDirectory(prefix="trimetric-ray-") as home:
         real_home = _isolate_ray(Path(home))
         import ray
         from ray import serve
 
         ray.init(
-            "local", include_dashboard=False, _node_ip_address=LOOPBACK, runtime_env={"env_vars": {"HOME": real_home}}
+            "local",
+            include_dashboard=False,
+            _node_ip_address=LOOPBACK,
+            runtime_env={"env_vars": dict.fromkeys(_HOME_VARIABLES, real_home)},
         )
         stopping = threading.Event()
         try:
@@ -90,13 +93,13 @@ def run_ray(compressor: Compressor, limits: Limits, host: str, port: int, **scal
 
 
 def _isolate_ray(home: Path) -> str:
-    """Before Ray is imported. Returns the real home folder, which the replicas get back."""
+    """This must run before Ray is imported. It returns the real home folder, which the replicas get back."""
     real_home = str(Path.home())
     # Even with usage statistics off, Ray asks cloud metadata addresses where it runs, unless this file exists.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="utf-8")
     os.environ.update(
+        dict.fromkeys(_HOME_VARIABLES, str(home)),
         PYTHONUSERBASE=site.getuserbase(),
-        HOME=str(home),
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(32),  # between Ray's own processes, which would look for it in HOME
         RAY_USAGE_STATS_ENABLED="0",
