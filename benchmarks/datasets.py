@@ -45,6 +45,11 @@ def load_sets(folder: Path) -> dict[str, list[Example]]:
     return sets
 
 
+def spaced(rows: list[Example], count: int | None) -> list[Example]:
+    """At most this many rows, from all over the set."""
+    return rows[:: -(-len(rows) // count)] if count else rows
+
+
 def padded(rows: list[Example], others: int = 3) -> list[Example]:
     """Each row with the passages of some other rows shuffled in, to make short multi-hop rows long."""
     generator = random.Random(0)

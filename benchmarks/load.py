@@ -24,7 +24,7 @@ import urllib3
 from rank_bm25 import BM25Okapi
 
 from benchmarks.datasets import data_parser, load_sets
-from benchmarks.speed import CHUNKS, make_tasks
+from benchmarks.speed import make_tasks
 from benchmarks.tables import print_table
 from tests.pools import RunningPool, running_pool, wait_until
 from trimetric import Compressor
@@ -43,7 +43,7 @@ def retrieved(folder: Path) -> Requests:
     corpus = [chunk for rows in sets for task in make_tasks(rows) for chunk in task.documents]
     index = BM25Okapi([re.findall(r"\w+", chunk.lower()) for chunk in corpus])
     questions = sorted({row.question for rows in sets for row in rows})
-    requests = [(index.get_top_n(re.findall(r"\w+", each.lower())[-20:], corpus, CHUNKS), each) for each in questions]
+    requests = [(index.get_top_n(re.findall(r"\w+", each.lower())[-20:], corpus, 16), each) for each in questions]
     print(f"{len(requests)} questions draw on {len({chunk for chunks, _ in requests for chunk in chunks})} chunks\n")
     return requests
 

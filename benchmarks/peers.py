@@ -7,9 +7,12 @@ from functools import cache
 import numpy as np
 import sentencex
 import tiktoken.registry
+from langchain_core.documents import Document
 from rank_bm25 import BM25Okapi
 
 from benchmarks.datasets import ENCODING, Task, count_tokens
+from benchmarks.retriever import as_chunks, similarities
+from langchain_trimetric import TriMetricCompressor
 from trimetric import Compressor
 from trimetric.models.profiles import SMALL_ENCODER
 from trimetric.pipeline.paper import llmlingua_texts
@@ -26,6 +29,18 @@ tiktoken.registry.ENCODINGS.setdefault("cl100k_base", ENCODING)
 
 def lexical(task: Task) -> str:
     return _LEXICAL.with_options(max_tokens=task.budget).compress(task.documents, task.query).text
+
+
+def langchain(task: Task) -> str:
+    documents = [Document(text) for text in task.documents]
+    kept = TriMetricCompressor(max_tokens=task.budget, profile="lexical").compress_documents(documents, task.query)
+    return "\n\n".join(document.page_content for document in kept)
+
+
+def trusting(task: Task) -> str:
+    """Given the order of the chunks as scores."""
+    scores = range(len(task.documents), 0, -1)
+    return _LEXICAL.with_options(max_tokens=task.budget).compress(task.documents, task.query, scores=scores).text
 
 
 def cpu(task: Task) -> str:
@@ -75,6 +90,16 @@ def llmslim(task: Task) -> str:
     return "\n\n".join(result.compressed_text for result in results if result.compressed_text)
 
 
+def top_chunks(task: Task) -> str:
+    """The first chunks that fit, whole."""
+    return "\n\n".join(_best_that_fit(task.documents, -np.arange(len(task.documents)), task.budget))
+
+
+def embedder(task: Task) -> str:
+    chunks = as_chunks(task.documents)
+    return "\n\n".join(_best_that_fit(chunks, similarities(task.query, chunks), task.budget))
+
+
 def reranker(task: Task) -> str:
     passages = task.documents
     if len(passages) == 1:
@@ -88,6 +113,8 @@ PEERS: dict[str, Peer] = {
     peer.__name__: peer
     for peer in (
         lexical,
+        langchain,
+        trusting,
         cpu,
         neural,
         default,
@@ -96,6 +123,8 @@ PEERS: dict[str, Peer] = {
         truncate,
         bm25,
         llmslim,
+        top_chunks,
+        embedder,
         reranker,
         llmlingua,
     )

@@ -1,11 +1,11 @@
 """Token F1 of flan-t5-base on each compressor's output. Kept evidence can flatter fragments; a reader cannot."""
 
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.datasets import data_parser, load_sets, task_for
+from benchmarks.datasets import data_parser, load_sets, spaced, task_for
+from benchmarks.left_out import unseen
 from benchmarks.peers import PEERS, cut_to
 from benchmarks.tables import print_table
 from trimetric import get_engine
@@ -31,8 +31,12 @@ def main() -> None:
     ANSWERS.parent.mkdir(exist_ok=True)
     engine = get_engine(READER, backend="transformers", options={"dtype": "bfloat16"})
     reader = Reader(engine, Journal(ANSWERS), PROMPT, answer_tokens=16)
-    for name, share in product(arguments.sets, arguments.shares):
-        rows, scores, table = sets[name][: arguments.rows], {}, {}
+    for name, share, rows in (
+        (name, share, spaced(rows, arguments.rows))
+        for name, rows in unseen({name: sets[name] for name in arguments.sets})
+        for share in arguments.shares
+    ):
+        scores, table = {}, {}
         tasks = [replace(task_for(row, share), query="" if arguments.no_query else row.question) for row in rows]
         for peer in arguments.peers:
             texts = [cut_to(PEERS[peer](task), task.budget) for task in tasks]

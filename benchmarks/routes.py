@@ -15,16 +15,14 @@ def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="for its tokenizer and window")
     arguments = parser.parse_args()
-    settings = Compressor(profile="gpu", engine=get_engine(arguments.model))
+    settings = Compressor(profile="gpu", engine=get_engine(arguments.model)).freeze()
     table = {route: {} for route in ("raw", "neural", "lexical")}
     for name, rows in load_sets(arguments.data).items():
         sources = (
             MeasuredRequest(make_request(row.documents, row.question), settings.active_tokenizer, SHARED)
             for row in rows
         )
-        routes = Counter(
-            make_plan(settings, settings.active_profile, source, has_encoder=True).route for source in sources
-        )
+        routes = Counter(make_plan(settings, source).route for source in sources)
         for route, column in table.items():
             column[name] = routes[route]
     print_table(table, "rows", mean=False, digits=0)

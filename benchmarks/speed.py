@@ -1,14 +1,16 @@
-"""Latency on 15 chunks of 8,000 tokens in all, for each interface and for llmslim."""
+"""Latency on six kinds of text at two sizes, for each interface and for llmslim."""
 
-import random
+import importlib
+import pydoc
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 from langchain_core.documents import Document
 from llama_index.core.schema import NodeWithScore, TextNode
 
-from benchmarks.datasets import ENCODING, Task, count_tokens, data_parser, load_sets
+from benchmarks.datasets import ENCODING, Task, data_parser, load_sets
 from benchmarks.peers import llmslim
 from benchmarks.tables import print_table
 from langchain_trimetric import TriMetricCompressor
@@ -17,22 +19,42 @@ from trimetric import Compressor, clear_cache
 from trimetric.evaluation.examples import Example
 from trimetric.evaluation.timing import milliseconds
 
-CHUNKS, CHUNK_TOKENS, SHARE = 15, 533, 0.25
+CHUNK_TOKENS, SHARE = 500, 0.25
+SIZES = (2000, 8000)
+KINDS = {
+    "prose": "evidence_inference",
+    "tables": "tatqa",
+    "transcripts": "qmsum",
+    "code": "swe_files",
+    "scripts": "xquad",
+}
+_DOCUMENTED = "argparse asyncio calendar codecs collections configparser decimal difflib inspect ipaddress logging os"
 
 
-def make_tasks(rows: list[Example], chunks: int = CHUNKS) -> list[Task]:
+def make_tasks(rows: list[Example], tokens: int = 8000) -> list[Task]:
     """A set's text in equal chunks, each request with a question about some of it. No text is used twice."""
     tasks, ids, seen = [], [], set()
     for row in rows:
         fresh = [text for text in row.documents if text not in seen]
         seen.update(fresh)
         ids += ENCODING.encode_ordinary("".join(text + "\n\n" for text in fresh))
-        if len(ids) >= chunks * CHUNK_TOKENS:
-            kept = ids[-chunks * CHUNK_TOKENS :]
-            documents = [ENCODING.decode(kept[at : at + CHUNK_TOKENS]) for at in range(0, len(kept), CHUNK_TOKENS)]
-            tasks.append(Task(documents, row.question, SHARE, int(SHARE * len(kept))))
+        if len(ids) >= tokens:
+            kept = ids[-tokens:]
+            documents = [ENCODING.decode(kept[at : at + CHUNK_TOKENS]) for at in range(0, tokens, CHUNK_TOKENS)]
+            tasks.append(Task(documents, row.question, SHARE, int(SHARE * tokens)))
             ids = []
     return tasks
+
+
+def kinds_of_text(data: Path) -> dict[str, list[Example]]:
+    sets = load_sets(data)
+    pages = [pydoc.html.docmodule(importlib.import_module(name)) for name in _DOCUMENTED.split()]
+    html = [
+        Example((page[at : at + 30_000],), "Which method returns a string representation of the object?")
+        for page in pages
+        for at in range(0, len(page), 30_000)
+    ]
+    return {kind: sets[name][:250] for kind, name in KINDS.items()} | {"HTML": html}
 
 
 def interfaces(task: Task) -> dict[str, Callable[[str], object]]:
@@ -50,13 +72,11 @@ def interfaces(task: Task) -> dict[str, Callable[[str], object]]:
 
 
 def latencies(tasks: list[Task]) -> dict[str, float]:
+    """The core goes first, so that the tokenizer's memory of words has not met its text either."""
     times = defaultdict(list)
     for task, other in zip(tasks, tasks[1:] + tasks[:1], strict=True):
-        times["counting once"].append(milliseconds(count_tokens, "\n\n".join(task.documents)))
         times["llmslim"].append(milliseconds(llmslim, task))
-        calls = list(interfaces(task).items())
-        random.shuffle(calls)  # whichever runs first finds the processor's caches cold
-        for name, call in calls:
+        for name, call in interfaces(task).items():
             clear_cache()
             times[f"{name}, unseen"].append(milliseconds(call, task.query))
             clear_cache()
@@ -67,20 +87,19 @@ def latencies(tasks: list[Task]) -> dict[str, float]:
 
 def main() -> None:
     parser = data_parser(__doc__)
-    parser.add_argument("--requests", type=int, default=30, help="the most requests to build from each set")
+    parser.add_argument("--requests", type=int, default=20, help="the most requests for each kind and size")
     arguments = parser.parse_args()
-    sets = load_sets(arguments.data)
-    tasks = {name: make_tasks(rows)[: arguments.requests] for name, rows in sets.items()}
-    tasks = {name: each for name, each in tasks.items() if each}
-    random.seed(0)
-    latencies(next(iter(tasks.values()))[:2])  # loads everything
-    columns = {name: latencies(each) for name, each in tasks.items()}
-    print_table(columns, "median ms", mean=False, digits=2)
-    speedups = {
-        name: {state: column["llmslim"] / column[f"core, {state}"] for state in ("unseen", "seen")}
-        for name, column in columns.items()
-    }
-    print_table(speedups, "times faster than llmslim", mean=False)
+    kinds = kinds_of_text(arguments.data)
+    latencies(make_tasks(kinds["prose"][-2:]))  # loads everything
+    for size, half in zip(SIZES, (slice(None, None, 2), slice(1, None, 2)), strict=True):
+        columns = {kind: latencies(make_tasks(rows[half], size)[: arguments.requests]) for kind, rows in kinds.items()}
+        print_table(columns, f"median ms at {size:,} tokens", mean=False, digits=2)
+        speedups = {
+            state: {kind: column["llmslim"] / column[f"core, {state}"] for kind, column in columns.items()}
+            for state in ("unseen", "seen")
+        }
+        speedups = {state: each | {"median": median(each.values())} for state, each in speedups.items()}
+        print_table(speedups, "times faster than llmslim", mean=False)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,6 @@ def test_the_cache_holds_to_its_size(filler):
     for batch in range(30):
         chunks = [f"Boat {batch} {index}. {filler}" for index in range(20)]
         assert MeasuredRequest(make_request(chunks), tokenizer, cache).parsed_chunks
-    cache.memo(tokenizer.count).clear()  # it has a limit of its own
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

@@ -15,9 +15,7 @@ from weakref import WeakSet
 from cachetools import LRUCache
 
 MAX_CACHED_BYTES = 128 * 2**20
-MAX_MEMO_BYTES = 8 * 2**20
 _ENTRY_BYTES = 700  # what the LRU cache spends on an entry besides its key and value, measured with tracemalloc
-_MEMO_ENTRY_BYTES = 80  # the same for a dict of small numbers
 
 
 class Weighed(Protocol):
@@ -66,37 +64,13 @@ def _renew_locks() -> None:
         lock.renew()
 
 
-class Memo(dict[str, int]):
-    """A function of short strings whose hits cost one dict lookup. It starts afresh when full."""
-
-    def __init__(self, compute: Callable[[str], int]) -> None:
-        self._compute = compute
-        self._size = 0
-
-    def __missing__(self, key: str) -> int:
-        value = self[key] = self._compute(key)
-        self._grow(sys.getsizeof(key) + _MEMO_ENTRY_BYTES)
-        return value
-
-    def store(self, keys: list[str], values: list[int]) -> None:
-        self.update(zip(keys, values, strict=True))
-        self._grow(sum(map(sys.getsizeof, keys)) + _MEMO_ENTRY_BYTES * len(keys))
-
-    def _grow(self, size: int) -> None:
-        self._size += size
-        if self._size > MAX_MEMO_BYTES:
-            self.clear()
-            self._size = 0
-
-
 class Cache:
-    """Analysed text, least recently used out first, and one memo per tokenizer."""
+    """Analysed text, least recently used out first."""
 
     def __init__(self, max_bytes: int = MAX_CACHED_BYTES, lock: ForkSafeLock | None = None) -> None:
         """A cache that several threads use needs a lock."""
         self._lock = lock or nullcontext()
         self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(max_bytes, getsizeof=itemgetter(1))
-        self._memos: dict[Callable[[str], int], Memo] = {}
 
     def get_many(
         self,
@@ -125,14 +99,9 @@ class Cache:
                         entries[kind, key] = values[key], size
         return [values[key] for key in keys]
 
-    def memo(self, compute: Callable[[str], int]) -> Memo:
-        with self._lock:
-            return self._memos.setdefault(compute, Memo(compute))
-
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
-            self._memos.clear()
 
 
 def _weight(key: object) -> int:

@@ -44,7 +44,7 @@ class Verdict:
     failures: list[str] = field(default_factory=list)
     """The checks that the output fails: `verbatim`, `spans`, `meaning`, `structure`, `terms` or `evidence`."""
     evidence: float | None = None
-    """The estimated share of the evidence that was kept, when there is a question to estimate it for."""
+    """The probability that the output holds the evidence, when there is a question to estimate it for."""
     relaxations: int = 0
     """How many steps the target was raised by."""
 
@@ -153,7 +153,7 @@ def marked_chunks(result: Result, names: Sequence[str] = ()) -> Iterator[Marked]
 def facts(report: Report, query: str = "") -> dict[str, str]:
     signals, guard = report.signals, report.guard
     verdict = ["passed" if guard.passed else f"failed on {', '.join(guard.failures)}"]
-    verdict += [f"an estimated {guard.evidence:.0%} of the evidence kept"] if guard.evidence is not None else []
+    verdict += [f"{guard.evidence:.0%} likely to hold the evidence"] if guard.evidence is not None else []
     verdict += [f"target raised {guard.relaxations} time{'s' * (guard.relaxations > 1)}"] if guard.relaxations else []
     lines = {
         "query": query,

@@ -67,7 +67,8 @@ _TIGHTEST_RATIO = 0.15
 class Policy:
     """The share of tokens to keep, the time that scoring may take, and whether names and numbers are guarded."""
 
-    ratio: Ratio = 0.25
+    ratio: Ratio | None = None
+    """`None` leaves it to the content type and the guard."""
     max_latency_ms: Annotated[float, Field(gt=0, strict=True)] = 150
     protect_entities: Annotated[bool, Field(strict=True)] = True
 
@@ -81,7 +82,7 @@ POLICIES: dict[ContentType, Policy] = {
 
 def under_headroom(policy: Policy, cost_headroom: float) -> Policy:
     """The policy, five points tighter when little of the cost budget is left, but never pushed under 15%."""
-    if cost_headroom >= _LOW_HEADROOM or policy.ratio <= _TIGHTEST_RATIO:
+    if cost_headroom >= _LOW_HEADROOM or policy.ratio is None or policy.ratio <= _TIGHTEST_RATIO:
         return policy
     return replace(policy, ratio=max(_TIGHTEST_RATIO, round(policy.ratio - _TIGHTENING, 6)))
 
@@ -108,6 +109,8 @@ class PortableKeywords(BaseModel):
     """A ceiling that is never exceeded. With no `ratio` it is also the target."""
     ratio: Ratio | Literal["auto"] | None = None
     """The share to keep, which the guard may raise. `"auto"` leaves it to the router and the policy."""
+    confidence: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
+    """How likely the output should be to hold the evidence. The guard raises the target until it is."""
     content_type: ContentType = "rag_context"
     policy: Policy | None = None
     """A policy to use in place of the content type's."""
@@ -218,7 +221,14 @@ class Settings(Keywords):
 
     @property
     def active_policy(self) -> Policy:
-        return under_headroom(self.policy or POLICIES[self.content_type], self.cost_headroom)
+        usual = POLICIES[self.content_type]
+        policy = replace(self.policy, ratio=self.policy.ratio or usual.ratio) if self.policy else usual
+        return under_headroom(policy, self.cost_headroom)
+
+    @property
+    def asks_for_a_share(self) -> bool:
+        """Whether the policy's ratio is the caller's wish, and not only the guard's starting point."""
+        return bool(self.policy and self.policy.ratio) or self.cost_headroom < _LOW_HEADROOM
 
     def open_cache(self) -> Cache:
         """The process-wide cache, or a new one that lasts for one request."""
@@ -245,4 +255,4 @@ class Settings(Keywords):
             return Budget(ceiling, 1.0, is_automatic=False)
         if isinstance(self.ratio, float):
             return Budget(ceiling, self.ratio, is_automatic=False)
-        return Budget(ceiling, self.active_policy.ratio, is_automatic=True)
+        return Budget(ceiling, self.active_policy.ratio or 1.0, is_automatic=True)

@@ -10,7 +10,7 @@ from trimetric.chat.turns import OPEN, Call, Part, Turn, context_spans, spans_ar
 from trimetric.pipeline.request import check_size
 from trimetric.text.estimate import MESSAGE_TOKENS
 from trimetric.text.protected import Span
-from trimetric.text.tokens import Counter, Tokenizer
+from trimetric.text.tokens import Tokenizer
 
 Slice = tuple[int, int, int]  # a block, and a start and an end in it
 
@@ -57,7 +57,7 @@ class Conversation:
     ) -> None:
         check_size([text for turn in turns for text in turn.texts], len(turns), "messages")
         self.turns = turns
-        self.count = Counter(tokenizer, cache)
+        self.count = tokenizer.count
         self._tokenizer, self._cache = tokenizer, cache
         self._sizes: dict[Turn, int] = {}
         self._misses = 0

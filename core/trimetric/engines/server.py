@@ -56,7 +56,7 @@ class ServerModel:
     @property
     def encode(self) -> Callable[[str], list[int]]:
         """This stands in for the server's tokenizer as text is chosen. `count_messages` decides what fits."""
-        return cl100k.reference().encode_ordinary
+        return cl100k.encode_default
 
     def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
         """The count is exact if the server's `/tokenize` takes the prompt, and otherwise an estimate with a margin."""

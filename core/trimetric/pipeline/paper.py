@@ -129,7 +129,7 @@ def _truncated(measured: MeasuredRequest, texts: dict[int, str], ceiling: int) -
         return Draft(
             [Chunk(index, kept[index], []) for index in sorted(kept)],
             SEPARATOR.join(shown),
-            measured.count.joined(shown),
+            measured.tokenizer.joined(shown),
         )
 
     fits, too_long = 0, sum(map(len, texts.values())) + 1

@@ -54,6 +54,9 @@ class ParsedRequest:
         self.firm = self._ranges(each.firm for each in units)
         self.kin = self._ranges(each.kin for each in units)
         self.procedures = self._ranges(each.procedures for each in units)
+        self.questions = self._flags(chunk.questions for chunk in self.parsed_chunks)
+        parents = [chunk.parents for chunk in self.parsed_chunks]
+        self.parents: Ints = np.concatenate(parents, axis=1) + firsts.repeat([each.shape[1] for each in parents])
         self.alerts = self._flags(each.alerts for each in units)
         self.protected = self._flags(chunk.protected for chunk in self.parsed_chunks)
         self.pinned = self._flags(range(size * (chunk in self.request.pinned)) for chunk, size in enumerate(sizes))

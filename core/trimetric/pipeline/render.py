@@ -38,7 +38,7 @@ def unchanged(measured: MeasuredRequest, only: Iterable[int] | None = None) -> D
     indexes = range(len(texts)) if only is None else sorted(only)
     shown = [measured.shown[index] for index in indexes]
     chunks = [Chunk(index, texts[index], [(0, len(texts[index]))]) for index in indexes]
-    return Draft(chunks, SEPARATOR.join(shown), measured.tokens if only is None else measured.count.joined(shown))
+    return Draft(chunks, SEPARATOR.join(shown), measured.tokens if only is None else measured.tokenizer.joined(shown))
 
 
 class Renderer:
@@ -64,7 +64,7 @@ class Renderer:
                 shown.append(built[2])
         if self._with_note:
             self._add_note(excerpts, shown)
-        return Draft(excerpts, SEPARATOR.join(shown), parsed.count.joined(shown))
+        return Draft(excerpts, SEPARATOR.join(shown), parsed.measured.tokenizer.joined(shown))
 
     def _add_note(self, excerpts: list[Chunk], shown: list[str]) -> None:
         """After the last prose: pinned text is never touched, and data and code must still parse."""

@@ -14,7 +14,7 @@ _MARGIN = 1.2  # other vocabularies take up to this much more for English prose
 def estimate_tokens(messages: list[dict[str, Any]], tools: Sequence[Any] = ()) -> int:
     calls = [call for message in messages for call in message.get("tool_calls", ())]
     texts = [message["content"] for message in messages] + [json.dumps(each, default=str) for each in (*calls, *tools)]
-    return math.ceil(_MARGIN * sum(cl100k.count_each(texts))) + MESSAGE_TOKENS * (len(messages) + 1)
+    return math.ceil(_MARGIN * sum(map(cl100k.count, texts))) + MESSAGE_TOKENS * (len(messages) + 1)
 
 
 def with_margin(window: int) -> int:

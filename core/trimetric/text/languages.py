@@ -149,7 +149,6 @@ LANGUAGES = (
 UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
 _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel signs
 _SAMPLE = 2000  # characters
-_MORE_LIKELY_THAN_NOT = 0.5
 
 
 def _any_of(lists: Iterable[str]) -> str:
@@ -186,8 +185,14 @@ def has_qualifier(text: str) -> bool:
 
 def is_listed_language(sample: str) -> bool:
     """Whether the negations in this text are known, so that a cut can steer clear of them."""
+    code = language_of(sample)
+    return any(code == language.code for language in LANGUAGES)
+
+
+def language_of(sample: str) -> str | None:
+    """The ISO code of the language, if one is more likely than all the others together."""
     code, probability = _identifier().classify(without_surrogates(sample[:_SAMPLE]))
-    return probability >= _MORE_LIKELY_THAN_NOT and any(code == language.code for language in LANGUAGES)
+    return code if probability >= 0.5 else None
 
 
 @cache
@@ -203,6 +208,11 @@ def is_english(text: str) -> bool:
     sample = text[:_SAMPLE]
     is_latin = len(sample.encode("ascii", "ignore")) >= 0.97 * len(sample)
     return is_latin and stop_words_among(sample.lower().split()) is _stop_lists()[0]
+
+
+def english_share(words: list[str]) -> float:
+    """The share of these words that are English stop words."""
+    return sum(map(_stop_lists()[0].__contains__, words)) / max(len(words), 1)
 
 
 def stop_words_among(words: Iterable[str]) -> frozenset[str]:

@@ -137,4 +137,4 @@ def _facts(sentence: str) -> frozenset[str]:
 
 def _is_common(word: str) -> bool:
     """A sentence's first word has a capital either way; a common word is one token in lower case."""
-    return word.isalpha() and cl100k.count_each([" " + word.lower()]) == [1]
+    return word.isalpha() and cl100k.count(" " + word.lower()) == 1

@@ -9,13 +9,11 @@ import numpy as np
 from trimetric.pipeline.guard import proofreading
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.render import Draft
-from trimetric.pipeline.scorer.evidence import Scores
 from trimetric.result import Chunk
 from trimetric.text.protected import Span, find_spans
 from trimetric.text.units import JSON, LISTED, NO_UNIT, PROSE
-from trimetric.text.words import Flags, Floats
+from trimetric.text.words import Floats
 
-_MIN_TERM_COVERAGE = 0.5  # of the weight of the query's terms that the source has
 _CUT_WORTH = 0.1  # the answer may well be in the part that went
 _THINNED_WORTH = 0.8
 
@@ -23,18 +21,16 @@ _THINNED_WORTH = 0.8
 @dataclass(frozen=True, slots=True)
 class Findings:
     damage: dict[str, set[int]]  # a failed check → the units that fail it
-    covers_terms: bool
-    evidence: float
+    kept: Floats  # how much of each unit's evidence the output holds
 
 
-def inspect(parsed: ParsedRequest, scores: Scores, draft: Draft, protect_entities: bool) -> Findings:
+def inspect(parsed: ParsedRequest, draft: Draft) -> Findings:
     damage: dict[str, set[int]] = {}
     kept = np.zeros(parsed.size)
     for excerpt in draft.chunks:
         for check, units in _damage(parsed, excerpt, kept):
             damage.setdefault(check, set()).update(units)
-    evidence = float((scores.evidence * kept).sum())
-    return Findings(damage, _covers_terms(scores, kept > 0, protect_entities), evidence)
+    return Findings(damage, kept)
 
 
 def _damage(parsed: ParsedRequest, excerpt: Chunk, kept: Floats) -> list[tuple[str, range | list[int]]]:
@@ -102,12 +98,3 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def _covers_terms(scores: Scores, kept: Flags, protect_entities: bool) -> bool:
-    matches = scores.matches
-    if not (scores.has_question and matches.terms):
-        return True
-    covered = np.logical_or.reduce(matches.related & kept, axis=1)
-    lost_entity = any(term.is_entity and not is_in for term, is_in in zip(matches.terms, covered, strict=True))
-    return bool(matches.weights[covered].sum() >= _MIN_TERM_COVERAGE) and not (protect_entities and lost_entity)

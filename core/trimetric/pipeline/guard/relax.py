@@ -6,22 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from trimetric.pipeline.guard.checks import Findings, inspect
+from trimetric.pipeline.guard.estimate import Estimate
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.prune import fill
 from trimetric.pipeline.pruner.ranking import Ranking, chunk_overheads
 from trimetric.pipeline.pruner.wholes import with_wholes
 from trimetric.pipeline.render import Draft
-from trimetric.pipeline.router.plan import Plan
+from trimetric.pipeline.router.plan import EVEN_ODDS, Plan
 from trimetric.pipeline.scorer.evidence import Scores
 from trimetric.pipeline.scorer.matches import find_matches
 from trimetric.result import Verdict
 from trimetric.text.words import Ints
 
-# The share of the estimated evidence to keep. Both are set from benchmarks/guard.py.
-EVIDENCE_WHEN_FREE = 0.95  # with no target from the caller, losing the answer is the only real cost
-EVIDENCE_WHEN_ASKED = 0.5  # a caller's target yields only when the answer is more likely lost than kept
-
-_STEP = 1.15
+_STEP = 1.1
 _MIN_NOTE_TARGET = 40  # tokens; in less, the note would crowd out the text that it speaks of
 
 Pruner = Callable[[Ranking, int, bool], Draft]  # the ranking, the target, and whether to add the low-coverage note
@@ -30,58 +27,93 @@ Pruner = Callable[[Ranking, int, bool], Draft]  # the ranking, the target, and w
 def prune_faithfully(
     parsed: ParsedRequest, ranking: Ranking, plan: Plan, prune: Pruner, protect_entities: bool
 ) -> tuple[Draft | None, Plan, Verdict]:
-    """The draft, or None if nothing short of the whole input passes, and the plan as it was carried out."""
-    scores = ranking.scores
-    if scores.is_blind and not plan.requested:
-        plan = replace(plan, target=plan.limit, reason=f"{plan.reason}; no word of the query is in the text")
-    has_estimate = scores.has_question and not scores.is_blind
-    required = (EVIDENCE_WHEN_ASKED if plan.requested else EVIDENCE_WHEN_FREE) * has_estimate
-    # Steps that the scores alone rule out are passed over without pruning.
-    needed, hopeful = _tokens_needed(parsed, ranking, [required, EVIDENCE_WHEN_ASKED * has_estimate])
-    target, relaxations, with_note = plan.target, 0, False
-    while True:
-        can_relax = target < plan.limit
-        if target >= parsed.measured.tokens:
-            reason = f"{plan.reason}; the guard found no shorter text safe"
-            return None, replace(plan, route="raw", reason=reason, target=target), Verdict(relaxations=relaxations)
-        if not (can_relax and target < needed):
-            may_note = not can_relax and target >= _MIN_NOTE_TARGET
-            with_note = with_note or (may_note and target < hopeful)
-            draft = prune(ranking, target, with_note)
-            findings = inspect(parsed, scores, draft, protect_entities)
-            failures = _failures(findings, required)
-            if findings.damage and not can_relax:
-                ranking, previous = (
-                    ranking.without(set(parsed.carriers[list(set().union(*findings.damage.values()))].tolist())),
-                    ranking,
-                )
-                if len(ranking.order) < len(previous.order):
-                    continue
-                return Draft([], "", 0), replace(plan, target=target), Verdict(False, failures, None, relaxations)
-            if may_note and not with_note and _failures(findings, min(required, EVIDENCE_WHEN_ASKED)):
+    """The draft, or None if nothing short of the whole input will do, and the plan as it was carried out."""
+    if ranking.scores.is_blind:
+        target = plan.target if plan.requested else plan.limit
+        plan = replace(plan, target=target, reason=f"{plan.reason}; no word of the query is in the text")
+    guard = _Guard(parsed, ranking, plan, prune, protect_entities)
+    targets = _rising_targets(plan)
+    for step, (target, forecast) in enumerate(zip(targets, guard.forecasts(targets), strict=True)):
+        if forecast >= plan.confidence:
+            draft = prune(ranking, target, False)
+            verdict = guard.verdict(inspect(parsed, draft), step)
+            if guard.is_content(verdict):
+                return draft, replace(plan, target=target), verdict
+    plan = replace(plan, target=plan.limit)
+    if plan.limit < parsed.measured.tokens:
+        draft, verdict = guard.at_ceiling(len(targets))
+        return draft, plan, verdict
+    reason = f"{plan.reason}; the guard found no shorter text safe"
+    return None, replace(plan, route="raw", reason=reason), Verdict(relaxations=len(targets))
+
+
+def _rising_targets(plan: Plan) -> list[int]:
+    """The targets to try before the limit."""
+    targets, target = [], plan.target
+    while target < plan.limit:
+        targets.append(target)
+        target = int(target * _STEP) + 4
+    return targets
+
+
+class _Guard:
+    def __init__(
+        self, parsed: ParsedRequest, ranking: Ranking, plan: Plan, prune: Pruner, protect_entities: bool
+    ) -> None:
+        self._parsed, self._ranking, self._plan, self._prune = parsed, ranking, plan, prune
+        self._scores = scores = ranking.scores
+        self._estimate = Estimate(parsed, ranking) if scores.has_question else None
+        self._entities = scores.matches.related[scores.matches.entities * (protect_entities and scores.has_question)]
+
+    def forecasts(self, targets: list[int]) -> list[float]:
+        """Roughly the estimate at each target, from the ranking alone, so that hopeless ones are never pruned to."""
+        if not (self._estimate and targets) or self._scores.is_blind:
+            return [1.0] * len(targets)
+        parsed, order = self._parsed, self._ranking.order
+        spent = np.bincount(parsed.carriers, parsed.costs, parsed.size)[order].cumsum() + parsed.measured.pinned_tokens
+        first_step = np.full(parsed.size, len(targets))
+        first_step[order[1:]] = np.searchsorted(targets, spent[:-1])
+        first_step[order[:1]] = first_step[parsed.pinned] = 0
+        steps = first_step[parsed.carriers]
+        gains = np.stack([np.bincount(steps, stakes, len(targets) + 1) for stakes in self._estimate.stakes])
+        forecasts: list[float] = self._estimate.probabilities(gains[:, :-1].cumsum(axis=1)).tolist()
+        return forecasts
+
+    def verdict(self, findings: Findings, relaxations: int) -> Verdict:
+        estimate, kept = self._estimate, findings.kept
+        evidence = round(float(estimate.probabilities(estimate.held(kept))[0]), 4) if estimate else None
+        shortfalls = {
+            "terms": self._scores.is_blind or not (self._entities & (kept > 0)).any(axis=1).all(),
+            "evidence": not kept.any() or (evidence is not None and evidence < self._plan.pass_mark),
+        }
+        failures = sorted(findings.damage) + [check for check, failed in shortfalls.items() if failed]
+        return Verdict(not failures, failures, evidence, relaxations)
+
+    def is_content(self, verdict: Verdict) -> bool:
+        """Whether to stop relaxing. A caller's ratio may stand although the output does not pass."""
+        if self._scores.is_blind:  # no amount of room would show where the answer is
+            return set(verdict.failures) <= {"terms", "evidence"}
+        is_sure = verdict.evidence is not None and verdict.evidence >= self._plan.confidence
+        return verdict.passed if verdict.evidence is None else is_sure and set(verdict.failures) <= {"evidence"}
+
+    def at_ceiling(self, relaxations: int) -> tuple[Draft, Verdict]:
+        """There is no more room, so damaged units are dropped whole, and a likely loss gets its note."""
+        ranking, target, with_note = self._ranking, self._plan.limit, False
+        may_note = target >= _MIN_NOTE_TARGET and not self._scores.is_blind
+        while True:
+            draft = self._prune(ranking, target, with_note)
+            findings = inspect(self._parsed, draft)
+            verdict = self.verdict(findings, relaxations)
+            is_thin = "terms" in verdict.failures or (verdict.evidence is not None and verdict.evidence < EVEN_ODDS)
+            if findings.damage:
+                damaged = self._parsed.carriers[list(set().union(*findings.damage.values()))]
+                ranking, before = ranking.without(set(damaged.tolist())), len(ranking.order)
+                if len(ranking.order) == before:
+                    return Draft([], "", 0), replace(verdict, evidence=None)
+            elif may_note and is_thin and not with_note:
                 with_note = True
-                continue
-            if not (failures and can_relax):
-                evidence = round(findings.evidence, 4) if has_estimate else None
-                return draft, replace(plan, target=target), Verdict(not failures, failures, evidence, relaxations)
-        target, relaxations = min(int(target * _STEP) + 4, plan.limit), relaxations + 1
-
-
-def _failures(findings: Findings, required_evidence: float) -> list[str]:
-    shortfalls = {
-        "terms": not findings.covers_terms,
-        "evidence": findings.evidence < required_evidence or not findings.evidence,
-    }
-    return sorted(findings.damage) + [check for check, failed in shortfalls.items() if failed]
-
-
-def _tokens_needed(parsed: ParsedRequest, ranking: Ranking, shares: list[float]) -> list[int]:
-    """Roughly the fewest tokens that hold each share of the evidence, and the pinned chunks."""
-    evidence, costs = ranking.worth, np.bincount(parsed.carriers, parsed.costs, parsed.size).astype(np.intp)
-    gathered = np.concatenate(([evidence[parsed.pinned].sum()], evidence[ranking.order])).cumsum()
-    spent = np.concatenate(([0], costs[ranking.order])).cumsum()
-    tokens: list[int] = spent.take(gathered.searchsorted(shares) - 1, mode="clip").tolist()
-    return tokens
+            else:
+                return draft, verdict
 
 
 def keep_in_order(parsed: ParsedRequest, order: Ints, target: int) -> Draft:
@@ -93,9 +125,13 @@ def keep_in_order(parsed: ParsedRequest, order: Ints, target: int) -> Draft:
     parsed = with_wholes(parsed, target, opens_structures=True)
     protected = parsed.protected[order]
     carriers = parsed.carriers[np.concatenate((order[protected], order[~protected]))]
-    scores = Scores(np.full(parsed.size, 1 / parsed.size), find_matches(parsed), 0.0, False, is_blind=False)
+    scores = Scores(np.full(parsed.size, 1 / parsed.size), find_matches(parsed), [])
     ranking = Ranking(
-        np.array(list(dict.fromkeys(carriers.tolist())), np.intp), scores.evidence, scores, chunk_overheads(parsed)
+        np.array(list(dict.fromkeys(carriers.tolist())), np.intp),
+        scores.evidence,
+        scores,
+        scores.evidence[None],
+        chunk_overheads(parsed),
     )
     draft, _, _ = prune_faithfully(parsed, ranking, Plan("lexical", "", target, target, True), whole_units, False)
     return draft or whole_units(ranking, target, False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import combinations, islice
+from operator import itemgetter
 
 from trimetric.pipeline.pruner.coarse import shed_to_fit
 from trimetric.pipeline.pruner.ranking import Ranking
@@ -14,6 +15,7 @@ _NEAR_EQUAL = 4  # a pick may give way if it is at most this many times as likel
 _NEGLIGIBLE = 0.002  # or if its share of the evidence is this small
 
 Group = tuple[int, ...]
+Offer = tuple[int, float, Group]  # tokens, worth and units
 Offers = dict[int, tuple[float, Group]]  # tokens → the worth and the units of the best group of that size
 
 
@@ -49,8 +51,8 @@ def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[froz
     """Make the cheapest untried exchange that, by the estimate, uses up exactly this room."""
     outgoing, incoming = _margin(selection, ranking)
     evidence = ranking.worth
-    gives = [(selection.price(unit), -float(evidence[unit]), (unit,)) for unit in outgoing]
-    takes = [(selection.price(unit), float(evidence[unit]), (unit,)) for unit in incoming]
+    gives: list[Offer] = [(selection.price(unit), -float(evidence[unit]), (unit,)) for unit in outgoing]
+    takes: list[Offer] = [(selection.price(unit), float(evidence[unit]), (unit,)) for unit in incoming]
     for largest_group in (1, 2, 3):
         taken = _offers(takes[: _INCOMING // max(largest_group - 1, 1)], largest_group)
         moves = [
@@ -70,16 +72,11 @@ def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[froz
     return False
 
 
-def _offers(singles: list[tuple[int, float, tuple[int]]], largest_group: int) -> Offers:
-    offers: Offers = {0: (0.0, ())}
-    for size in range(1, largest_group + 1):
-        for group in combinations(singles, size):
-            tokens, worth, units = group[0] if size == 1 else _merged(group)
-            if tokens and (tokens not in offers or worth > offers[tokens][0]):
-                offers[tokens] = worth, units
-    return offers
-
-
-def _merged(group: tuple[tuple[int, float, Group], ...]) -> tuple[int, float, Group]:
-    tokens, worths, units = zip(*group, strict=True)
-    return sum(tokens), sum(worths), sum(units, ())
+def _offers(singles: list[Offer], largest_group: int) -> Offers:
+    groups = list(singles)
+    if largest_group > 1:
+        groups += [(a[0] + b[0], a[1] + b[1], a[2] + b[2]) for a, b in combinations(singles, 2)]
+    if largest_group > 2:
+        groups += [(a[0] + b[0] + c[0], a[1] + b[1] + c[1], a[2] + b[2] + c[2]) for a, b, c in combinations(singles, 3)]
+    # Of each size, the one that is worth most comes last and stays.
+    return {tokens: (worth, units) for tokens, worth, units in sorted(groups, key=itemgetter(1))} | {0: (0.0, ())}

@@ -7,6 +7,7 @@ import numpy as np
 
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.scorer.evidence import Scores
+from trimetric.pipeline.scorer.surroundings import spread_evidence
 from trimetric.text.tokens import SEPARATOR
 from trimetric.text.units import Kind
 from trimetric.text.words import Flags, Floats, Ints
@@ -23,6 +24,7 @@ class Ranking:
     order: Ints  # best first; units that may not be picked are left out
     worth: Floats  # the evidence of each unit and of those that it carries
     scores: Scores
+    views: Floats  # the evidence by unit, and if there is a question also spread over its surroundings
     overheads: list[int]  # what each chunk costs by being there at all
 
     def without(self, units: set[int]) -> "Ranking":
@@ -31,7 +33,8 @@ class Ranking:
 
 def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_entities: bool) -> Ranking:
     overheads, carriers = chunk_overheads(parsed), parsed.carriers
-    worth = np.bincount(carriers, scores.evidence, parsed.size).astype(np.float64, copy=False)
+    views = spread_evidence(parsed, scores.evidence) if scores.has_question else scores.evidence[None]
+    worth = np.bincount(carriers, views.sum(axis=0) / len(views), parsed.size).astype(np.float64, copy=False)
     costs = np.bincount(carriers, parsed.costs * ~parsed.leads, parsed.size)
     weights = costs + np.take(overheads, parsed.chunks) / 2 + _FIXED_COST
     priority = _shared(parsed, worth / np.maximum(weights, 1) ** _LENGTH_PENALTY, scores.matches.query.asks_how)
@@ -50,7 +53,7 @@ def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_
     leading = 1 + min(int(worth[order].cumsum().searchsorted(_LEADING_EVIDENCE)), len(order) // 20)
     rest = order[leading:]
     order = np.concatenate((order[:leading], rest[promoted[rest]], rest[~promoted[rest]]))
-    return Ranking(order, worth, scores, overheads)
+    return Ranking(order, worth, scores, views, overheads)
 
 
 def chunk_overheads(parsed: ParsedRequest) -> list[int]:
@@ -77,6 +80,5 @@ def _shared(parsed: ParsedRequest, priority: Floats, asks_how: bool) -> Floats:
 def _entity_holders(scores: Scores, priority: Floats) -> list[int]:
     """The best unit for each name and number in the query."""
     matches = scores.matches
-    rows = [row for row, term in enumerate(matches.terms) if term.is_entity]
-    holders: list[int] = np.where(matches.counts[rows] > 0, priority, -2).argmax(axis=1).tolist()
+    holders: list[int] = np.where(matches.counts[matches.entities] > 0, priority, -2).argmax(axis=1).tolist()
     return holders

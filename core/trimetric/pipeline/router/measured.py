@@ -6,18 +6,18 @@ from trimetric.pipeline.router.signals import MeasuredChunk, measure_chunk, meas
 from trimetric.result import Signals
 from trimetric.text.parse.chunk import ParsedChunk, parse_chunk
 from trimetric.text.protected import Patterns
-from trimetric.text.tokens import Counter, Tokenizer
+from trimetric.text.tokens import Tokenizer
 
 
 class MeasuredRequest:
     def __init__(self, request: Request, tokenizer: Tokenizer, cache: Cache, protect: Patterns = ()) -> None:
         self.request = request
         self.protect = protect
-        self.count = Counter(tokenizer, cache)
+        self.count = tokenizer.count
         self.cache_hits = len(request.chunks)
         self._chunks = cache.get_many(measure_chunk, request.chunks, self._measure)
         self.chunk_words = [each.words for each in self._chunks]
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self.cache = cache
 
     @lazy
@@ -26,12 +26,11 @@ class MeasuredRequest:
 
     @lazy
     def tokens(self) -> int:
-        self.count.learn(self.request.chunks)
-        return self.count.joined(self.shown)
+        return self.tokenizer.joined(self.shown)
 
     @lazy
     def pinned_tokens(self) -> int:
-        return self.count.joined([self.shown[index] for index in sorted(self.request.pinned)])
+        return self.tokenizer.joined([self.shown[index] for index in sorted(self.request.pinned)])
 
     @lazy
     def signals(self) -> Signals:
@@ -39,7 +38,7 @@ class MeasuredRequest:
 
     @lazy
     def parsed_chunks(self) -> list[ParsedChunk]:
-        return self.cache.get_many((self._tokenizer, self.protect), self.request.chunks, self._parse)
+        return self.cache.get_many((self.tokenizer, self.protect), self.request.chunks, self._parse)
 
     def _measure(self, unseen: list[str]) -> list[MeasuredChunk]:
         self.cache_hits -= len(unseen)
@@ -47,5 +46,4 @@ class MeasuredRequest:
 
     def _parse(self, unseen: list[str]) -> list[ParsedChunk]:
         words = dict(zip(self.request.chunks, self.chunk_words, strict=True))
-        self.count.learn(unseen)
         return [parse_chunk(text, words[text], self.count, self.protect) for text in unseen]

@@ -8,7 +8,7 @@ from trimetric.models.profiles import Profile
 from trimetric.pipeline.router.algorithm import choose_route
 from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.result import Route
-from trimetric.settings import POLICIES, Budget, Settings
+from trimetric.settings import Budget, Settings
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 
 # On the Neural route, this share of the budget goes to sentences that keep this share of their words.
@@ -22,13 +22,16 @@ RERANKING_SHARE = 0.5  # of the policy's latency ceiling
 _LONG_IN_TOKENS = 6000
 _TOKENS_PER_WORD = 1.4
 _PROMPT_TOKENS = 128  # assumed for the instructions around the context
-_EXHAUSTIVE = re.compile(
-    r"\b(?:how many|how often (?:did|does|is|was)\b.{0,60}\b(?:occur|appear|mention)|count\b|(?:the|total) number of"
-    r"|(?:list|name|give|show|find|enumerate|extract|return|identify|what are|which are)(?: me)? (?:all|every|each)"
-    r"|^\W*(?:list|enumerate)|sum of|in total|wie viele|alle\b.{0,60}\bauf|cuánt[oa]s|combien|сколько|перечисли)"
-    r"|多少[个個次条條]|列出|几个",
+_ASKS_FOR_ALL = re.compile(
+    r"\b(?:(?:list|name|give|show|find|extract|return|identify|what are|which are)(?: me)? (?:all|every|each)\b"
+    r"|enumerate\b|alle\b.{0,60}\bauf|перечисли)|列出",
     re.IGNORECASE,
 )
+
+# Probabilities that the output holds the evidence. The first two are set from benchmarks/guard.py.
+DEFAULT_CONFIDENCE = 0.96  # with no target from the caller, losing the answer is the only real cost
+PASS_MARK = 0.9
+EVEN_ODDS = 0.5  # a caller's ratio yields only when the answer is more likely lost than kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,8 @@ class Plan:
     limit: int  # the most that the guard may relax the target to
     requested: bool  # the caller set the target, or a policy, or cost pressure
     is_automatic: bool = False  # nothing that the caller set demands a shorter text
+    confidence: float = EVEN_ODDS  # the estimate that the guard relaxes toward
+    pass_mark: float = PASS_MARK  # the estimate that an output needs to pass
 
 
 def make_plan(settings: Settings, measured: MeasuredRequest) -> Plan:
@@ -70,7 +75,7 @@ def _first_plan(settings: Settings, profile: Profile, measured: MeasuredRequest)
         elif is_routed and (objection := _reason_to_keep_all(measured)):
             route, reason, share = "raw", objection, 1
         else:
-            requested = settings.active_policy.ratio != POLICIES[settings.content_type].ratio
+            requested = settings.asks_for_a_share
     return Plan(
         route,
         reason,
@@ -78,6 +83,8 @@ def _first_plan(settings: Settings, profile: Profile, measured: MeasuredRequest)
         limit,
         requested,
         not requested and limit == tokens,
+        confidence=settings.confidence or (EVEN_ODDS if requested else DEFAULT_CONFIDENCE),
+        pass_mark=max(settings.confidence or PASS_MARK, EVEN_ODDS),
     )
 
 
@@ -126,9 +133,7 @@ def _suits_thinning(profile: Profile, measured: MeasuredRequest) -> bool:
 
 def _reason_to_keep_all(measured: MeasuredRequest) -> str | None:
     if measured.request.query:
-        return (
-            "a count or a full list needs all the text" if _EXHAUSTIVE.search(measured.request.query[-4000:]) else None
-        )
+        return "a full list needs all the text" if _ASKS_FOR_ALL.search(measured.request.query[-4000:]) else None
     prose = sum(
         cost
         for chunk in measured.parsed_chunks

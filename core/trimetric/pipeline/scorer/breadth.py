@@ -8,6 +8,7 @@ from trimetric.text.units import JSON, Kind
 from trimetric.text.words import Floats
 
 _STRETCH = 12  # units; a long section counts as several, so that its end is heard too
+_DECISIVE = 3  # as much as the three other merits can give: errors go first, and what comes with its text last
 _CROWDING = 1.5  # how fast a stretch's second and third units lose worth
 
 
@@ -23,7 +24,7 @@ def breadth_logits(parsed: ParsedRequest, space: TermSpace) -> Floats:
     opens_stretch[[first for first in parsed.firsts if first < parsed.size]] = True
     depth = units - np.maximum.accumulate(units * opens_stretch)
     merit = centrality / (centrality.max() or 1) + novelty + 1 / (1 + depth)
-    merit -= 3 * parsed.of_kind(Kind.HEADING + Kind.HEADER + Kind.CLOSE)  # these come along with their text
+    merit += _DECISIVE * (parsed.alerts * 1.0 - (parsed.leads | parsed.of_kind(Kind.HEADING + Kind.CLOSE)))
 
     stretches = (depth % _STRETCH == 0).cumsum()
     rank = np.empty(parsed.size)

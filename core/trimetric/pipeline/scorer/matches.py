@@ -1,15 +1,22 @@
 """Where the query's terms occur. The text is searched for them, so only the words found are ever stemmed."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.scorer.query import Query, Term, parse_query, stemmer_for
-from trimetric.text.units import NO_UNIT, Kind
+from trimetric.pipeline.scorer.spelling import respelled
+from trimetric.text.languages import english_share, language_of
+from trimetric.text.units import Kind
 from trimetric.text.words import Flags, Floats, Ints, Words
 
 _MIN_LOOSE_NEEDLE = 4
+_MAX_ENTITIES = 6
+_LANGUAGE_SAMPLE = 1000  # characters
+_ENGLISH_SHARE = 0.15  # English prose has a third or more of its stop words, and other languages under a tenth
+_LATIN_WORD = re.compile("[a-zA-Z]{3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +32,16 @@ class Matches:
     hit_terms: Ints  # its term
     found_share: float  # of the query's terms
 
+    @property
+    def entities(self) -> list[int]:
+        """The rows of the names and numbers that the query is about. A pasted text has too many to be about each."""
+        rows = [row for row, term in enumerate(self.terms) if term.is_entity]
+        return rows if len(rows) <= _MAX_ENTITIES else []
+
 
 def find_matches(parsed: ParsedRequest) -> Matches:
-    query = parse_query(parsed.request.query)
-    found = [(term, *_occurrences(parsed.words, term)) for term in query.terms]
+    query = _query_for(parsed)
+    found = [(term, *_occurrences(parsed.words, term, query.language)) for term in query.terms]
     # A term that never occurs as itself is matched by its relatives.
     found = [(term, same or related, related) for term, same, related in found if related]
     hit_terms, hit_words = _pairs([same for _, same, _ in found])
@@ -39,10 +52,6 @@ def find_matches(parsed: ParsedRequest) -> Matches:
     related = np.zeros(shape, np.bool_)
     related[related_terms, parsed.word_units[related_words]] = True
     weights = np.log((parsed.size + 1) / np.count_nonzero(counts, axis=1)) * [term.emphasis for term, _, _ in found]
-    # "## Price" under "# Plan Willow" is about Willow too.
-    for heading in (parsed.of_kind(Kind.HEADING) & (parsed.headings != NO_UNIT)).nonzero()[0]:
-        counts[:, heading] = np.maximum(counts[:, heading], counts[:, parsed.headings[heading]])
-        related[:, heading] |= related[:, parsed.headings[heading]]
     return Matches(
         query=query,
         terms=[term for term, _, _ in found],
@@ -55,7 +64,20 @@ def find_matches(parsed: ParsedRequest) -> Matches:
     )
 
 
-def _occurrences(words: Words, term: Term) -> tuple[list[int], list[int]]:
+def _query_for(parsed: ParsedRequest) -> Query:
+    """A query is too short to tell its language by, so the text's opening helps. English is known by its stop words."""
+    query, opening = parsed.request.query, parsed.words.folded[:_LANGUAGE_SAMPLE]
+    if not _LATIN_WORD.search(query):
+        return parse_query(query)
+    is_prose = parsed.kinds.count(Kind.SENTENCE) * 2 > parsed.size
+    if is_prose and english_share(f"{query.lower()} {opening}".split()) < _ENGLISH_SHARE:
+        language = language_of(f"{query} {parsed.request.chunks[0][:_LANGUAGE_SAMPLE]}")
+        if language and language != "en":
+            return parse_query(query, language)
+    return parse_query(respelled(query, parsed.words))
+
+
+def _occurrences(words: Words, term: Term, language: str) -> tuple[list[int], list[int]]:
     """The words with this term's stem, and all the words related to it."""
     if not term.needle:
         exact: list[int] = (words.hashes == term.hash).nonzero()[0].tolist()
@@ -68,7 +90,7 @@ def _occurrences(words: Words, term: Term) -> tuple[list[int], list[int]]:
         return [], []
     holders = words.starts.searchsorted(positions, "right") - 1
     related = list(dict.fromkeys(holders.tolist()))
-    stems = stemmer_for(term.word).stemWords(words.spelled(np.array(related)))
+    stems = stemmer_for(term.word, language).stemWords(words.spelled(np.array(related)))
     same = [word for word, stem in zip(related, stems, strict=True) if stem == term.stem]
     return same, related if len(term.needle) >= _MIN_LOOSE_NEEDLE else same
 

@@ -12,8 +12,8 @@ from trimetric.text.languages import stop_words_among
 from trimetric.text.words import CAPITAL, DIGIT, LETTER, LOWER, ROOT_LENGTH, read_words
 
 _MAX_QUERY = 4000  # characters; a longer query is read at both ends, where its question stands
-_MAX_TERMS = 64
-_STEMMERS = (("\u0370", "english"), ("\u0400", "greek"), ("\u0530", "russian"), ("\u0900", "arabic"))
+MAX_TERMS = 64  # so that the terms of a unit fit in the bits of one number
+_STEMMERS = (("\u0400", "greek"), ("\u0530", "russian"), ("\u0900", "arabic"))
 
 _SUMMARY = re.compile(
     r"\b(?:summar(?:y|i[sz]e)|overview|tl;?dr|gist|recap|(?:main|key) (?:points|ideas|themes|takeaways)"
@@ -40,11 +40,13 @@ class Term:
     needle: str  # what its other forms contain; empty for a term that only matches exactly
     is_entity: bool  # it is written with a capital or a digit
     emphasis: float  # how much the query is about it
+    place: int  # among the query's terms, by first mention
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     terms: list[Term]
+    language: str
     asks_time: bool
     asks_number: bool
     asks_name: bool
@@ -52,11 +54,13 @@ class Query:
     asks_summary: bool
 
 
-def parse_query(query: str) -> Query:
+def parse_query(query: str, language: str = "en") -> Query:
+    """`language` is the ISO code by which words in the Latin script are stemmed."""
     query, summary_requests = _SUMMARY.subn(" ", _shortened(query))
     lowered = query.lower()
     return Query(
-        terms=_terms(query),
+        terms=_terms(query, language),
+        language=language,
         asks_time=bool(_ASKS_TIME.search(lowered)),
         asks_number=bool(_ASKS_NUMBER.search(lowered)),
         asks_name=bool(_ASKS_NAME.search(lowered)),
@@ -65,20 +69,25 @@ def parse_query(query: str) -> Query:
     )
 
 
-def stemmer_for(word: str) -> Stemmer.Stemmer:
+def stemmer_for(word: str, language: str) -> Stemmer.Stemmer:
     """A new Snowball stemmer for the word's script: one instance must not be shared between threads."""
-    return Stemmer.Stemmer(next((name for limit, name in _STEMMERS if word < limit), "hindi"), 0)
+    name = language if word < "\u0370" else next((name for limit, name in _STEMMERS if word < limit), "hindi")
+    try:
+        return Stemmer.Stemmer(name, 0)
+    except KeyError:  # Snowball does not have every language
+        return Stemmer.Stemmer("en", 0)
 
 
 def _shortened(query: str) -> str:
     return query if len(query) <= _MAX_QUERY else f"{query[: _MAX_QUERY // 2]} {query[-_MAX_QUERY // 2 :]}"
 
 
-def _terms(query: str) -> list[Term]:
+def _terms(query: str, language: str) -> list[Term]:
     words = read_words(query)
     spelled = words.spelled()
     stop_words = stop_words_among(spelled)
     has_case = not query.isupper() and not query.istitle()
+    title_end = query.find("\n")  # the first line of a pasted text says what it is about
     terms: dict[str, Term] = {}
     mentions: Counter[str] = Counter()
     described = zip(spelled, words.hashes.tolist(), words.scripts.tolist(), words.shapes.tolist(), strict=True)
@@ -89,19 +98,21 @@ def _terms(query: str) -> list[Term]:
         if (word in stop_words and not acronym) or " " in word:
             continue
         inflects = script == LETTER and len(word) > 2 and shape in (LOWER, CAPITAL) and word[-1] > "9"
-        stem = stemmer_for(word).stemWord(word) if inflects else word
+        stem = stemmer_for(word, language).stemWord(word) if inflects else word
         needle = _needle(word, stem) if inflects else ""
-        mentions[stem] += 1
+        mentions[stem] += 1 + (int(words.offsets[position]) < title_end)
         is_entity = named or shape == DIGIT or (stem in terms and terms[stem].is_entity)
-        emphasis = mentions[stem] * (_rarity(word) if inflects and not is_entity else 1)
-        terms[stem] = Term(word, word_hash, stem, needle, is_entity, emphasis)
-    found = list(terms.values())
-    return found if len(found) <= _MAX_TERMS else found[: _MAX_TERMS // 2] + found[-_MAX_TERMS // 2 :]
+        emphasis = math.sqrt(mentions[stem]) * (_rarity(word) if inflects and not is_entity else 1)
+        terms[stem] = Term(
+            word, word_hash, stem, needle, is_entity, emphasis, terms[stem].place if stem in terms else len(terms)
+        )
+    strongest = sorted(terms.values(), key=lambda term: -term.emphasis)[:MAX_TERMS]
+    return sorted(strongest, key=lambda term: term.place)
 
 
 def _rarity(word: str) -> float:
     """From 0 to 1, in language at large. A BPE vocabulary is numbered from frequent to rare, so it is a word list."""
-    first, *rest = cl100k.simplified().encode_ordinary(" " + word)
+    first, *rest = cl100k.encode_default(" " + word)
     return 1.0 if rest else math.sqrt(math.log(max(first, 300) / 100, 1000))
 
 

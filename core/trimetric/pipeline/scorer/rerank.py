@@ -66,10 +66,9 @@ def _fused(
     if not len(read) or read.min() == read.max():
         return scores
     opinions = np.nan_to_num(opinions[readable], nan=float(np.percentile(read, _UNREAD_PERCENTILE)))
-    lexical = fusion.lexical + (TRUSTED.lexical - fusion.lexical) * scores.breadth
-    spread = fusion.spread + (TRUSTED.spread - fusion.spread) * scores.breadth
+    fusion = TRUSTED if scores.is_blind else fusion
     evidence = scores.evidence.copy()
-    odds = evidence[readable] ** lexical * np.exp(spread * (opinions - read.max()) / np.ptp(read))
+    odds = evidence[readable] ** fusion.lexical * np.exp(fusion.spread * (opinions - read.max()) / np.ptp(read))
     evidence[readable] = odds * (evidence[readable].sum() / odds.sum())
     return replace(scores, evidence=evidence, chunk_shares=parsed.per_chunk(evidence).tolist())
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trimetric.pipeline.parsed import ParsedRequest
-from trimetric.text.words import Floats, Hashes, Ints
+from trimetric.text.words import Flags, Floats, Hashes, Ints
 
 
 class TermSpace:
@@ -26,6 +26,16 @@ class TermSpace:
     def centrality(self) -> Floats:
         """How much of a unit is about what recurs: terms that are repeated but not everywhere."""
         return self.total(np.log(self.counts) * self.rarity**2) / np.sqrt(self.lengths)
+
+
+def scaled(values: Floats) -> Floats:
+    """As shares of the largest, along the last axis."""
+    shares: Floats = values / np.maximum(values.max(axis=-1, keepdims=True), 1e-9)
+    return shares
+
+
+def best_in(values: Floats, opens_group: Flags) -> Floats:
+    return np.maximum.reduceat(values, opens_group.nonzero()[0], axis=-1)
 
 
 def _numbered(hashes: Hashes) -> Ints:

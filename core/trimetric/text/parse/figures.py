@@ -9,7 +9,7 @@ from trimetric.text.parse.lines import Lines, indent_of
 from trimetric.text.parse.rows import FIGURE, YEAR, Row, add_rows, has_figure
 from trimetric.text.units import Kind, Units
 
-COLUMN_GAP = re.compile(r"[^\s.:!?#](?: {3,}+|\t++)\S")
+_COLUMN_GAP = re.compile(r"[^\s.:!?#](?: {3,}+|\t++)\S")
 
 _CELL = rf"(?:{FIGURE}|[$€£¥]? ?[—–-]{{1,2}}|N/?A|n/a)"
 _TWO_FIGURES = re.compile(rf"(?<!\S){_CELL}(?<!,)\s+{_CELL}(?<![.,])$")
@@ -22,6 +22,10 @@ _MIN_ROWS = 2
 _MAX_LINES_PER_FIGURE = 12
 _REGULAR = 0.8  # the share of rows that must agree in their number of cells
 _MAX_UNREAD = 6000  # characters; a longer table that is not understood is more likely a list of something else
+
+
+def has_column_gap(row: str) -> bool:
+    return ("   " in row or "\t" in row) and bool(_COLUMN_GAP.search(row))
 
 
 def is_figure_line(row: str) -> bool:
@@ -62,7 +66,7 @@ def add_figure_table(
 
 
 def _aligned_rows(texts: list[str]) -> list[Row]:
-    gapped = [at for at, text in enumerate(texts) if COLUMN_GAP.search(text)]
+    gapped = [at for at, text in enumerate(texts) if has_column_gap(text)]
     if len(gapped) <= _MIN_ROWS or len(gapped) < _REGULAR * (gapped[-1] - gapped[0]) / 2:
         return []
     body = range(gapped[0], gapped[-1] + 1)

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from trimetric.text.languages import UNSPACED
-from trimetric.text.parse.figures import COLUMN_GAP, ends_in_figures
+from trimetric.text.parse.figures import ends_in_figures, has_column_gap
 from trimetric.text.parse.sentences import CLOSERS, STOPS, is_abbreviated
 
 MAX_TITLE = 90  # characters
@@ -25,7 +25,9 @@ _CHARACTERS_PER_STOP, _CHARACTERS_PER_COMMA = 1200, 150  # any sparser, and join
 _MAX_FRAGMENT = 600  # characters of a sentence that the end of a page or chunk cut off
 _MAX_FURNITURE = 4  # lines of footers, page numbers and running headers
 _DANGLING = re.compile(r"(?:[,-]|\b(?:the|an?|of|in|to|for|by|with|and|or|not|no|never|is|are|was|than))$")
-_SENTENCE_END = re.compile(rf"(?<![.\s]\.)(?<=[{STOPS}])[{re.escape(CLOSERS)}]*+\s+(?![a-z\d\s.])|[。！？।]|\w \. ")
+_SENTENCE_END = re.compile(
+    rf"[{STOPS}](?:(?<![.\s]\.)[{re.escape(CLOSERS)}]*+\s+(?![a-z\d\s.])|(?<=[。！？।])|(?<=\w \.) )"
+)
 _OPENERS = " \t`*_[(“\"'"
 _SYMBOL = re.compile(r"[{}<>=|\\_#$;/\[\]]")
 _PROSE_TAG = re.compile(r"</?(?:p|a|b|i|em|strong|li|br|span)\b")
@@ -64,14 +66,17 @@ def is_wordy(row: str) -> bool:
 def _add_block(found: list[Stretch], rows: list[str], first: int, stop: int) -> None:
     width = max(map(len, rows[first:stop]))
     while first < stop:
-        end = _wrapped_end(rows, first, stop, width)
+        end = first + 1 if first + 1 == stop or _is_complete(rows[first]) else _wrapped_end(rows, first, stop, width)
         if end - first > 1 and _reads_as_prose(rows[first:end]):
             found.append(Stretch(first, end, True))
         else:
-            found += [
-                Stretch(at, at + 1, _is_prose_line(rows[at]) and not _is_term(rows, at)) for at in range(first, end)
-            ]
+            for at in range(first, end):
+                found.append(Stretch(at, at + 1, _is_prose_line(rows[at]) and not _is_term(rows, at)))
         first = end
+
+
+def _is_complete(row: str) -> bool:
+    return ends_sentence(row) and not is_abbreviated(row, len(row))
 
 
 def _wrapped_end(rows: list[str], first: int, stop: int, width: int) -> int:
@@ -83,7 +88,7 @@ def _wrapped_end(rows: list[str], first: int, stop: int, width: int) -> int:
         if BELOW_TITLE.match(following):
             break
         is_full = max(_MIN_WRAP, _FULL_LINE * width) <= len(row) <= _MAX_WRAP
-        if ends_sentence(row) and not is_abbreviated(row, len(row)):
+        if _is_complete(row):
             is_wrap = is_full and last > first and not (SPEAKER.match(following) or _is_tabular(following))
             complete, opens_sentence = last, not following.lstrip()[0].islower()
         else:
@@ -92,12 +97,13 @@ def _wrapped_end(rows: list[str], first: int, stop: int, width: int) -> int:
         if not is_wrap:
             break
         last += 1
-    is_open = not (ends_sentence(rows[last]) or rows[last].endswith(":") or _SENTENCE_END.search(rows[last]))
-    return (complete if is_open and complete is not None else last) + 1
+    if complete is None or ends_sentence(rows[last]) or rows[last].endswith(":") or _SENTENCE_END.search(rows[last]):
+        return last + 1
+    return complete + 1
 
 
 def _breaks_mid_sentence(row: str, following: str, is_likely: bool) -> bool:
-    if row.endswith((":", "：")) or COLUMN_GAP.search(row) or COLUMN_GAP.search(following):
+    if row.endswith((":", "：")) or has_column_gap(row) or has_column_gap(following):
         return False
     dangling, goes_on = _DANGLING.search(row, len(row) - 6), following.lstrip(_OPENERS)[:1].islower()
     if ends_in_figures(row) or ends_in_figures(following):
@@ -125,7 +131,7 @@ def _is_prose_line(row: str) -> bool:
         return ends_sentence(row) or bool(_SENTENCE_END.search(row)) or is_wordy(row)
     if ends_sentence(row):
         is_setting = row.lstrip()[0].islower() and KEY.match(row)
-        return not (is_setting or COLUMN_GAP.search(row) or row.endswith(" ..."))
+        return not (is_setting or has_column_gap(row) or row.endswith(" ..."))
     if _SENTENCE_END.search(row) or _PROSE_TAG.search(row):
         return not (_is_tabular(row) and len(row) <= 2 * _MAX_WRAP)
     return (len(row) > MAX_TITLE or (row.endswith((":", "：")) and row.count(" ") > 3)) and is_wordy(row)
@@ -136,7 +142,7 @@ def _is_term(rows: list[str], at: int) -> bool:
 
 
 def _is_tabular(row: str) -> bool:
-    return bool(COLUMN_GAP.search(row)) or ends_in_figures(row)
+    return has_column_gap(row) or ends_in_figures(row)
 
 
 def _joined_across_pages(stretches: list[Stretch], rows: list[str]) -> list[Stretch]:

@@ -48,7 +48,8 @@ _ABBREVIATED = re.compile(
     re.VERBOSE,
 )
 _ABBREVIATION_REACH = 10  # characters
-_UNWRAPPED = str.maketrans("\n\r\f", "   ")
+_OPAQUE_HINTS = ("<", "$", "`", "\\", "](")
+_INNER_STOP = re.compile(r"[.!?][^\w]")
 _NUMBERING = re.compile(r"[\W\d]{1,12}|[A-Za-z]\.")
 _BLOCK_TAG_END = re.compile(r"</(?:p|li|tr|div|h[1-6]|dd|blockquote)>|<br ?/?>")
 _ONLY_TAGS = re.compile(r"(?:<[^<>]*+>\s*+)++")
@@ -66,9 +67,10 @@ def add_sentences(units: Units, paragraph: str, offset: int) -> None:
     subject = len(units.kinds) - 1 if units.kinds and units.kinds[-1] in (Kind.SENTENCE, Kind.HEADING) else NO_UNIT
     while subject in units.needs and min(units.needs[subject]) < subject:
         subject = min(units.needs[subject])
-    may_limit = any(map(paragraph.__contains__, LIMITING_HINTS))
     # A line break inside a paragraph is a wrap, and sentencex would take some for the end of a sentence.
-    for start, end in _sentence_spans(paragraph.translate(_UNWRAPPED) if "\n" in paragraph else paragraph):
+    spans = _sentence_spans(paragraph.replace("\n", " ").replace("\r", " ").replace("\f", " "))
+    may_limit = any(map(paragraph.__contains__, LIMITING_HINTS))
+    for start, end in spans:
         if (
             (paragraph[end - 1] != "." or end - start > _MAX_SENTENCE // 3)
             and _runs_on(paragraph[start:end])
@@ -124,10 +126,11 @@ def _proposed_ends(paragraph: str) -> list[int]:
 
 
 def _sentence_spans(paragraph: str) -> list[Span]:
-    ends = _proposed_ends(paragraph)
-    if "<" in paragraph or "$" in paragraph or "`" in paragraph or "\\" in paragraph or "](" in paragraph:
+    ends = _proposed_ends(paragraph) if _INNER_STOP.search(paragraph) or not paragraph.isascii() else []
+    if "<" in paragraph:
+        ends = sorted(ends + [tag.end() for tag in _BLOCK_TAG_END.finditer(paragraph) if tag.end() < len(paragraph)])
+    if ends and any(map(paragraph.__contains__, _OPAQUE_HINTS)):
         opaque = find_spans(paragraph, [OPAQUE])
-        ends = sorted(ends + [tag.end() for tag in _BLOCK_TAG_END.finditer(paragraph)])
         ends = [end for end in ends if not opaque.splits(end)]
     spans, start = [], 0
     for following in ends:
