@@ -21,7 +21,7 @@ from pools import running_pool
 ROOT = Path(__file__).parent.parent
 SECTIONS = (ROOT / "examples/handbook.md").read_text(encoding="utf-8").split("\n## ")
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-NEEDS = {"engines.md": "transformers", "evaluation.md": "scipy", "service.md": "ray"}
+NEEDS = {"engines.md": "transformers", "service.md": "ray"}
 POOL = "http://127.0.0.1:8377"
 VLLM_SERVER = "http://127.0.0.1:8000/v1"
 # CI itself runs these, and the pool's and the calibration's own tests run the rest.

@@ -6,8 +6,10 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from trimetric import display
-from trimetric.display import Marked
+from trimetric.display import messages, reasons
+from trimetric.display.pages import Viewable
+from trimetric.display.reasons import Grounds, Reasons
+from trimetric.display.view import Marked, View
 from trimetric.settings import Policy
 
 Route = Literal["raw", "neural", "lexical"]
@@ -82,7 +84,7 @@ class Report:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Result(Viewable):
     text: str
     """The kept chunks, joined by blank lines. This is what the budget counts."""
     chunks: list[Chunk]
@@ -90,9 +92,15 @@ class Result:
     source: tuple[str, ...] = field(default=(), repr=False)
     """The input chunks, which the spans refer to."""
     query: str = field(default="", repr=False)
+    grounds: Grounds | None = field(default=None, repr=False, compare=False)
+    """What the view's reasons are drawn from. A pool does not send it."""
 
-    def _repr_html_(self) -> str:
-        return display.explanation(facts(self.report, self.query), marked_chunks(self), fold=True)
+    def view(self, names: Sequence[str] = ()) -> View:
+        """`names` are what to call the chunks, such as their files."""
+        texts = list(_marked_chunks(self, names or [f"chunk {index}" for index in range(len(self.source))]))
+        is_unchanged = all(each.spans == [(0, len(each.text))] for each in texts) and self.report.route == "raw"
+        legend = "Nothing was dropped." if is_unchanged else reasons.LEGEND if self.grounds else ""
+        return View(_facts(self.report, self.query), None if is_unchanged else self.text, legend, texts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,50 +125,53 @@ class ChatReport(Report):
 
 
 @dataclass(frozen=True, slots=True)
-class ChatResult:
+class ChatResult(Viewable):
     messages: list[dict[str, Any]]
     report: ChatReport
+    source: Sequence[dict[str, Any]] = field(default=(), repr=False)
+    """The input messages."""
+    origins: Sequence[int | None] = field(default=(), repr=False)
+    """For each of `messages`, the index of the input message that it came from, or None if Trimetric wrote it."""
 
-    def _repr_html_(self) -> str:
-        stable = f"{self.report.stable_messages} messages, {self.report.stable_tokens:,} tokens"
-        texts = (
-            (message["role"], str(message.get("content") or message.get("tool_calls") or ""))
-            for message in self.messages
-        )
-        sent = (Marked(role, text, [(0, len(text))]) for role, text in texts)
-        return display.fragment(
-            display.definitions(facts(self.report) | {"stable prefix": stable}) + display.figures(sent, fold=True)
-        )
+    def view(self) -> View:
+        report = self.report
+        stable = f"{report.stable_tokens:,} tokens at the start are the same as in the previous request"
+        texts = messages.marked_messages(self.source, self.messages, self.origins)
+        return View(_facts(report) | {"stable prefix": stable}, None, messages.LEGEND, texts)
 
 
-def marked_chunks(result: Result, names: Sequence[str] = ()) -> Iterator[Marked]:
+def _marked_chunks(result: Result, names: Sequence[str]) -> Iterator[Marked]:
     kept = {chunk.index: chunk for chunk in result.chunks}
     dropped = {each.index: each for each in result.report.dropped}
+    spans = [kept[index].spans if index in kept else [] for index in range(len(result.source))]
+    why = Reasons(result.grounds, spans) if result.grounds else None
     for index, text in enumerate(result.source):
-        name = names[index] if names else f"chunk {index}"
-        if chunk := kept.get(index):
-            if chunk.spans or not chunk.text:
-                yield Marked(name, text, chunk.spans)
-            else:
-                yield Marked(f"{name}, replaced by this", chunk.text, [(0, len(chunk.text))])
+        if index in dropped:
+            fate = _why_dropped(dropped[index], names)
+        elif spans[index]:
+            fate = "kept whole" if spans[index] == [(0, len(text))] else "kept in part"
         else:
-            original = dropped[index].duplicate_of
-            yield Marked(
-                f"{name}, {dropped[index].reason}{'' if original is None else f' of chunk {original}'}", text, []
-            )
+            fate = "replaced by a mark or by other words"
+        yield Marked(f"{names[index]}: {fate}", text, spans[index], list(why.of_chunk(index, len(text))) if why else [])
 
 
-def facts(report: Report, query: str = "") -> dict[str, str]:
-    signals, guard = report.signals, report.guard
+def _why_dropped(dropped: Dropped, names: Sequence[str]) -> str:
+    if dropped.duplicate_of is not None:
+        return f"dropped, because it repeats {names[dropped.duplicate_of]}"
+    return "dropped, because " + ("it is blank" if dropped.reason == "blank" else "other text scored higher")
+
+
+def _facts(report: Report, query: str = "") -> dict[str, str]:
+    guard = report.guard
     verdict = ["passed" if guard.passed else f"failed on {', '.join(guard.failures)}"]
-    verdict += [f"{guard.evidence:.0%} likely to hold the evidence"] if guard.evidence is not None else []
-    verdict += [f"target raised {guard.relaxations} time{'s' * (guard.relaxations > 1)}"] if guard.relaxations else []
+    if guard.evidence is not None:
+        verdict.append(f"the output is {guard.evidence:.0%} likely to hold the evidence")
+    if guard.relaxations:
+        verdict.append("it raised the target to keep more")
     lines = {
         "query": query,
         "tokens": f"{report.tokens_in:,} → {report.tokens_out:,} (target {report.target_tokens:,})",
         "route": f"{report.route}: {report.reason}",
-        "signals": f"{signals.words:,} words, keyword density {signals.keyword_density:.3f}, "
-        f"type-token ratio {signals.type_token_ratio:.2f}" * bool(signals.words),
         "guard": "; ".join(verdict),
         "fallbacks": "; ".join(report.fallbacks),
     }

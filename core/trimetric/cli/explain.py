@@ -1,25 +1,33 @@
-"""A result in a terminal: the source, with the dropped text faint or in brackets."""
+"""A view in a terminal: the source, with the dropped text faint or in brackets, and then the output."""
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
 
 from trimetric.cli.terminal import printable
-from trimetric.display import Marked
+from trimetric.display.view import Run, View
 
-_BOLD, _FAINT, _GREEN, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[1;32m", "\x1b[0m"
+_BOLD, _FAINT, _GREEN, _CYAN, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[1;32m", "\x1b[36m", "\x1b[0m"
 
 
-def explain(lines: Mapping[str, str], texts: Iterable[Marked]) -> str:
+def explain(view: View) -> str:
     has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
     def styled(text: str, style: str) -> str:
-        text = printable(text)
-        return f"{style}{text}{_PLAIN}" if has_colour else f"[-{text}-]" if style == _FAINT and text.strip() else text
+        return f"{style}{printable(text)}{_PLAIN}" if has_colour else printable(text)
 
-    parts = [f"{styled(f'{name:<10}', _BOLD)}{printable(line)}\n" for name, line in lines.items()]
-    parts.append(f"{styled('key       ', _BOLD)}{styled('kept', _GREEN)} {styled('dropped', _FAINT)}\n")
-    for marked in texts:
-        runs = "".join(styled(run, _GREEN if is_kept else _FAINT) for is_kept, run in marked.runs(fold=True))
-        parts.append(f"\n{styled(f'── {marked.title}', _BOLD)}\n{runs}\n")
-    return "".join(parts)
+    def shown(run: Run) -> str:
+        is_plain = run.is_kept or has_colour or not run.text.strip()
+        return styled(run.text if is_plain else f"[-{run.text}-]", _GREEN if run.is_kept else _FAINT)
+
+    lines = [styled(f"{name:<14}", _BOLD) + printable(line) for name, line in view.facts.items()]
+    key = f"{shown(Run(True, 'kept'))} and {shown(Run(False, 'dropped'))}. {view.legend}"
+    lines.append(styled(f"{'key':<14}", _BOLD) + key)
+    for marked in view.texts:
+        lines += "", styled(f"── {marked.title}", _BOLD)
+        for reason, runs in marked.passages(fold=True):
+            if reason:
+                lines.append(styled(f"» {reason}", _CYAN))
+            lines.append("".join(map(shown, runs)))
+    if view.output is not None:
+        lines += "", styled("── What the model gets", _BOLD), printable(view.output)
+    return "\n".join(lines) + "\n"

@@ -100,6 +100,8 @@ class Loss(Record):
     spans: list[list[tuple[int, int]]]
     evidence: list[list[str]] = []
     output: str | None = None
+    reasons: list[list[tuple[int, str]]] = []
+    """For each chunk, why the stretch at each offset was kept or dropped."""
 
 
 class Recommendation(Record):

@@ -95,14 +95,14 @@ def _compressed_conversation(compressor: Compressor, example: Example) -> Output
 
 
 def _loss(example: Example, output: Output, result: Result | None) -> Loss:
-    kept = {chunk.index: chunk.spans for chunk in result.chunks} if result else {}
-    chunks = list(result.source) if result else []
+    texts = result.view().texts if result else []
     return Loss(
         id=example.id,
         question=example.question,
         answers=list(example.answers),
-        chunks=chunks,
-        spans=[kept.get(index, []) for index in range(len(chunks))],
+        chunks=[each.text for each in texts],
+        spans=[list(each.spans) for each in texts],
         evidence=list(map(list, example.evidence)),
         output=output.text,
+        reasons=[list(each.reasons) for each in texts],
     )

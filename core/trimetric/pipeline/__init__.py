@@ -51,4 +51,4 @@ def compress(settings: Settings, request: Request) -> Result:
     pruner = partial(prune, settings, parsed, plan.route)
     draft, plan, verdict = prune_faithfully(parsed, ranking, plan, pruner, protect_entities)
     timer.lap("prune")
-    return finish(draft or unchanged(measured), plan, verdict, duplicates, scores)
+    return finish(draft or unchanged(measured), plan, verdict, duplicates, scores, parsed)

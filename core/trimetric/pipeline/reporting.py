@@ -3,7 +3,9 @@
 import time
 from collections.abc import Mapping
 
+from trimetric.display.reasons import Grounds
 from trimetric.pipeline.dedup.verbatim import Duplicates
+from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.render import Draft
 from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.pipeline.router.plan import Plan
@@ -31,8 +33,9 @@ def make_result(
     verdict: Verdict | None = None,
     duplicates: Duplicates | None = None,
     scores: Scores | None = None,
+    parsed: ParsedRequest | None = None,
 ) -> Result:
-    """The last three are missing where the request ended before their stages."""
+    """The last four are missing where the request ended before their stages."""
     request, route, reason = measured.request, plan.route, plan.reason
     if route == "neural" and draft.fallbacks:
         route, reason = "lexical", f"{reason}, but its model is not to be had"
@@ -54,7 +57,23 @@ def make_result(
         timings_ms=timer.laps,
         cache_hits=measured.cache_hits,
     )
-    return Result(draft.text, chunks, report, request.chunks, request.query)
+    grounds = _grounds(parsed, scores, duplicates) if parsed and scores and duplicates and route != "raw" else None
+    return Result(draft.text, chunks, report, request.chunks, request.query, grounds)
+
+
+def _grounds(parsed: ParsedRequest, scores: Scores, duplicates: Duplicates) -> Grounds:
+    matches = zip(scores.matches.terms, scores.matches.related, strict=True)
+    return Grounds(
+        firsts=parsed.firsts,
+        starts=parsed.starts,
+        scores=scores.evidence.tolist(),
+        terms={term.word: units.nonzero()[0].tolist() for term, units in matches},
+        needs=parsed.needs,
+        headings=parsed.headings.tolist(),
+        repeats=duplicates.redundant.nonzero()[0].tolist(),
+        protected=parsed.protected.nonzero()[0].tolist(),
+        pinned_chunks=sorted(parsed.request.pinned),
+    )
 
 
 def _dropped(texts: tuple[str, ...], chunks: list[Chunk], copies: Mapping[int, int]) -> list[Dropped]:

@@ -18,12 +18,12 @@ _GREEN = "#2ea043"
 _MARKS = {
     RAW: ("s", "#888888"),
     "top-chunks": ("o", "#3b82f6"),
-    "truncate": ("X", "#d9730d"),
+    "truncate": ("x", "#d9730d"),
     "reranker": ("P", "#a855f7"),
     "neural": ("^", "#b08800"),
     "lexical": ("v", "#0e9aa7"),
     "paper": ("D", "#db61a2"),
-    "length-only": ("x", "#e5484d"),
+    "length-only": ("+", "#e5484d"),
     OURS: ("*", _GREEN),
 }
 _SWEEP_LINES = {"confidence": ".-", "ratio": ".:", "max_tokens": ".--"}
@@ -51,8 +51,9 @@ def _draw(axes: Axes, evaluation: Measurements) -> None:
     for arm in filter(points.__contains__, ARMS):
         (sent, quality), (marker, colour) = points[arm], _MARKS[arm]
         errors = [[quality.mean - quality.low], [quality.high - quality.mean]]
-        size = 13 if arm == OURS else 7
-        axes.errorbar(sent, quality.mean, errors, fmt=marker, color=colour, ms=size, lw=0.8, label=ARMS[arm])
+        # The others are hollow, because arms of the same size often fall on the same point.
+        size, fill = (13, colour) if arm == OURS else (9, "none")
+        axes.errorbar(sent, quality.mean, errors, fmt=marker, color=colour, ms=size, mfc=fill, lw=0.8, label=ARMS[arm])
     for keyword in SIZE_KEYWORDS:
         if line := [(sent, quality.mean) for arm, (sent, quality) in points.items() if arm.startswith(keyword)]:
             name = f"Trimetric by {keyword}"

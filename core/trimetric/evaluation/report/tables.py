@@ -6,10 +6,11 @@ from statistics import fmean
 
 from trimetric.evaluation.advice import check_guard, guarded_trials
 from trimetric.evaluation.arms import ARMS, BASELINES, OURS, PAPER_ARMS
-from trimetric.evaluation.records import Loss, Measurements, Row
+from trimetric.evaluation.records import Comparison, Loss, Measurements, Row
 from trimetric.evaluation.report.paper_tables import paper_tables
 from trimetric.evaluation.report.table import Table
 from trimetric.evaluation.report.wording import interval, label
+from trimetric.evaluation.statistics import SIGNIFICANCE
 from trimetric.evaluation.summaries import is_lost, tokens_sent
 
 _ESTIMATE_BANDS = (0, 50, 80, 90, 95, 100)  # narrower near the top, where most estimates lie
@@ -48,17 +49,22 @@ def what_happened(row: Row) -> dict[str, str]:
 
 
 def _comparison(evaluation: Measurements, arms: list[str]) -> Table:
-    leads = {each.against: each.difference for each in evaluation.comparisons if each.against in BASELINES}
+    leads = {each.against: _lead(each) for each in evaluation.comparisons if each.against in BASELINES}
     rows = [
         {"": label(arm)}
         | _figures(evaluation, arm)
         | {
-            "Trimetric's lead": interval(leads.get(arm), "+z.0f"),
+            "Trimetric's lead": leads.get(arm, ""),
             "ms a row": f"{fmean(row.trials[arm].compress_ms for row in evaluation.rows):,.1f}",
         }
         for arm in arms
     ]
     return Table.of("The comparison, with 95% intervals in brackets", rows)
+
+
+def _lead(comparison: Comparison) -> str:
+    points = f"{comparison.difference.mean:+z.1f}"
+    return points if comparison.p < SIGNIFICANCE else f"{points}, which could be chance"
 
 
 def _sweep(evaluation: Measurements, arms: list[str]) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trimetric.evaluation.advice import ACCEPTED_LOSS, guarded_trials
+from trimetric.evaluation.advice import ACCEPTED_LOSS
 from trimetric.evaluation.arms import ARMS, BASELINES, OURS, RAW
 from trimetric.evaluation.records import Measurements
 from trimetric.evaluation.report.wording import counted, label, listed, quality_of, spelled
@@ -77,6 +77,7 @@ def _recommended(evaluation: Measurements) -> Iterator[str]:
         yield f"Use ratio={evaluation.recommended_ratio:g}. It is the smallest ratio tried that stayed {within}."
     elif RAW in evaluation.arms and evaluation.arms.keys() - ARMS.keys():
         yield f"None of the settings tried both saved tokens and stayed {within}."
+        yield "The table of other settings shows what each would lose."
 
 
 def _guard(evaluation: Measurements) -> Iterator[str]:
@@ -89,13 +90,13 @@ def _guard(evaluation: Measurements) -> Iterator[str]:
     else:
         yield "Its estimate agrees with your data."
     yield (
-        f"It expected {check.estimated:.0f}% of {counted(check.outputs, 'shortened output')} to hold the evidence, "
+        f"It expected {check.estimated:.0f}% of {counted(check.outputs, 'output')} to hold the evidence, "
         f"and {check.held.mean:.0f}% did ({check.held.low:.0f}% to {check.held.high:.0f}%, allowing for chance)."
     )
-    trials = guarded_trials(evaluation.rows, [OURS])
+    trials = [row.trials[OURS] for row in evaluation.rows if row.has_evidence and row.trials[OURS].tokens < row.tokens]
     for verb, has_passed in (("passed", True), ("failed", False)):
         if held := [bool(trial.evidence) for trial in trials if trial.guard_passed == has_passed]:
-            yield f"It {verb} {len(held):,}, of which {sum(held):,} held the evidence."
+            yield f"It {verb} {counted(len(held), 'shortened output')}, of which {sum(held):,} held the evidence."
 
 
 def _data(evaluation: Measurements) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Shows what was kept, what was dropped, and why."""
