@@ -9,8 +9,8 @@ from langchain_core.messages import convert_to_messages, trim_messages
 from benchmarks.datasets import count_tokens, data_parser
 from benchmarks.tables import print_table
 from trimetric import Compressor, Prices, clear_cache
-from trimetric.chat.identifiers import all_text
 from trimetric.chat.messages import read_messages
+from trimetric.chat.turns import all_text
 from trimetric.evaluation.examples import Example, read_examples
 from trimetric.evaluation.metrics import holds_evidence
 from trimetric.evaluation.timing import milliseconds

@@ -1,4 +1,4 @@
-"""LangChain messages as turns, and back. Only text is replaced, in copies, so that nothing else is lost."""
+"""LangChain messages as turns, and back. Changes are made in copies, so that nothing else is lost."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from trimetric import BudgetError
-from trimetric.adapters import ROLES, Assembly, Turn, read_calls, read_turn, with_texts
+from trimetric.adapters import ROLES, Assembly, Role, Turn, read_calls, read_turn, rewritten, with_arguments
 
-_ROLES = {HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
+_ROLES: dict[type, Role] = {HumanMessage: "user", AIMessage: "assistant", ToolMessage: "tool", SystemMessage: "system"}
 
 
 class PromptOverflowError(BudgetError, ContextOverflowError):
@@ -38,12 +38,24 @@ def _turn(message: BaseMessage) -> Turn:
         message.name,
         read_calls(calls) if calls else (),
         message.tool_call_id if isinstance(message, ToolMessage) else "",
-        message.additional_kwargs,
+        message.additional_kwargs | {"status": message.status}
+        if isinstance(message, ToolMessage)
+        else message.additional_kwargs,
     )
 
 
-def _edited(message: BaseMessage, texts: Sequence[str] | None) -> BaseMessage:
-    return message if texts is None else message.model_copy(update={"content": with_texts(message.content, texts)})
+def _edited(message: BaseMessage, old: Turn, new: Turn) -> BaseMessage:
+    changes: dict[str, Any] = {"content": rewritten(message.content, old, new)}
+    arguments = {call.id: call.arguments for call in new.calls if call not in old.calls}
+    if arguments and isinstance(message, AIMessage):
+        for name in ("tool_calls", "invalid_tool_calls"):
+            changes[name] = [with_arguments(call, arguments) for call in getattr(message, name)]
+        # Integrations keep their provider's own copy of the calls here, and prefer `tool_calls` to it.
+        copies = ("tool_calls", "function_call")
+        changes["additional_kwargs"] = {
+            key: value for key, value in message.additional_kwargs.items() if key not in copies
+        }
+    return message.model_copy(update=changes)
 
 
 def _plain(role: str, text: str) -> BaseMessage:

@@ -6,25 +6,23 @@ from typing import Any, Self
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.tools import ToolRuntime
+from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import ConfigDict, field_validator
+from pydantic import ConfigDict
 
 from langchain_trimetric.messages import PromptOverflowError, assembled, to_turns, tool_schemas
-from trimetric import BudgetError
-from trimetric.adapters import AgentKeywords, Job, recall, run_messages, with_margin
+from langchain_trimetric.wrapped import configured, read_limits
+from trimetric import BudgetError, ChatReport
+from trimetric.adapters import METADATA_KEY, AgentKeywords, ToolName, recall, run_messages, with_last_mark, with_margin
+
+_ANSWER_SHARE = 1 / 8  # of the window, where the model does not say how long its answer may be
 
 
 class MiddlewareKeywords(AgentKeywords):
     model_config = ConfigDict(frozen=True)
 
-    recall_tool: str | None = "recall"
-    """The name of the tool that searches the omitted text. `None` offers no such tool."""
-
-    @field_validator("exclude_tools", mode="before")
-    @classmethod
-    def _named(cls, tools: Any) -> Any:
-        listed = tools if isinstance(tools, list | tuple | set | frozenset) else [tools]
-        return [getattr(tool, "name", None) or getattr(tool, "__name__", tool) for tool in listed]
+    recall_tool: ToolName | None = recall.NAME
+    """The name of the tool that reads omitted text. `None` offers no such tool."""
 
 
 class TriMetricMiddleware(AgentMiddleware[Any, Any]):
@@ -47,10 +45,18 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
         if not (name := self.settings.recall_tool):
             return []
 
-        def search(query: str, runtime: ToolRuntime[Any, Any]) -> str:
-            return recall.recall(self.settings.freeze(), to_turns(runtime.state["messages"]), query, name)
+        def read(
+            runtime: ToolRuntime[Any, Any],
+            query: str = "",
+            call_id: str = "",
+            lines: str | int = "",
+            items: str | int = "",
+            offset: int = 0,
+        ) -> str:
+            turns = to_turns(runtime.state["messages"])
+            return recall.recall(self.settings.freeze(), turns, name, query, call_id, str(lines), str(items), offset)
 
-        return [StructuredTool.from_function(search, name=name, description=recall.DESCRIPTION)]
+        return [StructuredTool.from_function(read, name=name, description=recall.DESCRIPTION)]
 
     def with_options(self, **options: Any) -> Self:
         return type(self)(**dict(self.settings) | options)
@@ -62,30 +68,46 @@ class TriMetricMiddleware(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._fitted(request))
+        fitted, report = self._fitted(request)
+        return _noted(handler(fitted), report)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(await asyncio.to_thread(self._fitted, request))
+        fitted, report = await asyncio.to_thread(self._fitted, request)
+        return _noted(await handler(fitted), report)
 
-    def _fitted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _fitted(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], ChatReport]:
         settings, system = self.settings, [request.system_message] if request.system_message else []
         messages = [*system, *request.messages]
-        turns = to_turns(messages)
-        window = (getattr(request.model, "profile", None) or {}).get("max_input_tokens")
-        job = Job(
-            tools=tool_schemas([*request.tools, *_output_schemas(request.response_format)]),
-            window=with_margin(window) if window and not settings.engine else None,
-            max_tool_tokens=settings.max_tool_tokens,
-            whole_tools=settings.exclude_tools | {settings.recall_tool or ""} - {""},
-            hint=f" (use {settings.recall_tool})" if settings.recall_tool else "",
-        )
+        turns = with_last_mark(to_turns(messages), request.model_settings.get("cache_control"))
+        tools = tool_schemas([*request.tools, *_output_schemas(request.response_format)])
         try:
-            sent = assembled(run_messages(settings.freeze(), turns, job).assembly, turns, messages)
+            fitted = run_messages(settings.freeze(), turns, settings.job(tools=tools, window=self._window(request)))
         except BudgetError as error:
             raise PromptOverflowError(*error.args) from None
-        return request.override(messages=sent[len(system) :], system_message=sent[0] if system else None)
+        sent = assembled(fitted.assembly, turns, messages)
+        return request.override(messages=sent[len(system) :], system_message=sent[0] if system else None), fitted.report
+
+    def _window(self, request: ModelRequest[Any]) -> int | None:
+        """What the model's profile allows for the prompt, once there is room for the answer."""
+        limits = read_limits(configured(request.model, request.model_settings)[0], None)
+        if self.settings.engine or not limits.window:
+            return None
+        answer = limits.answer or limits.longest_answer or limits.window * _ANSWER_SHARE
+        # Some models default to their longest answer, which would leave no room for a prompt.
+        window = int(limits.window - min(answer, limits.window / 2))
+        return window if self.settings.tokenizer else with_margin(window, limits.name)
+
+
+def _noted(response: ModelResponse[Any], report: ChatReport) -> ModelResponse[Any]:
+    # The state stores the note with every reply, so the list of dropped messages would grow with the square of a run.
+    details = {name: value for name, value in report.to_dict().items() if name != "dropped"}
+    note = {"route": report.route, "tokens_saved": report.tokens_in - report.tokens_out, "report": details}
+    for message in response.result:
+        if isinstance(message, AIMessage):
+            message.response_metadata = {METADATA_KEY: note} | message.response_metadata
+    return response
 
 
 def _output_schemas(strategy: Any) -> list[dict[str, Any]]:

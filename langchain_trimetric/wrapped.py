@@ -37,7 +37,8 @@ def read_limits(llm: Any, known: ModelProfile | None) -> ModelLimits:
     profile, bound = known or getattr(llm, "profile", None) or ModelProfile(), getattr(llm, "kwargs", {})
     settings = [*map(bound.get, _FIELDS["max_tokens"]), *(getattr(llm, name, None) for name in _FIELDS["max_tokens"])]
     answer = next((setting for setting in settings if isinstance(setting, int) and setting > 0), 0)
-    return ModelLimits(profile.get("max_input_tokens") or 0, answer, profile.get("max_output_tokens") or 0)
+    name = str(getattr(llm, "model_name", None) or "")
+    return ModelLimits(profile.get("max_input_tokens") or 0, answer, profile.get("max_output_tokens") or 0, name)
 
 
 def fingerprint(llm: Any) -> str:

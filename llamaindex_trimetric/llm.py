@@ -182,7 +182,7 @@ class TriMetricLLM(StoredWhole, WrapperKeywords, FunctionCallingLLM):
         metadata = self.llm.metadata if self.llm else LLMMetadata()
         # A window that the model never set is LlamaIndex's placeholder, not a fact.
         window = metadata.context_window if "context_window" in metadata.model_fields_set else 0
-        return ModelLimits(max(window, 0), max(metadata.num_output, 0))
+        return ModelLimits(max(window, 0), max(metadata.num_output, 0), name=metadata.model_name)
 
 
 def _asked(prompt: str) -> list[ChatMessage]:

@@ -11,7 +11,7 @@ from pydantic import field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
-from trimetric.adapters import AgentKeywords, Job, Turn, run_messages, with_margin
+from trimetric.adapters import MESSAGE_TOKENS, AgentKeywords, Turn, run_messages, with_margin
 
 
 class TriMetricMemory(StoredWhole, AgentKeywords, BaseChatStoreMemory):
@@ -36,11 +36,17 @@ class TriMetricMemory(StoredWhole, AgentKeywords, BaseChatStoreMemory):
     ) -> Self:
         """With an `llm` and no `max_tokens`, the history may fill the window but for the answer."""
         if llm and not kwargs.get("max_tokens"):
-            kwargs["max_tokens"] = with_margin(llm.metadata.context_window - max(llm.metadata.num_output, 0))
+            kwargs["max_tokens"] = with_margin(
+                llm.metadata.context_window - max(llm.metadata.num_output, 0), llm.metadata.model_name
+            )
         memory = cls(**kwargs)
         if chat_history is not None:
             memory.set(list(chat_history))
         return memory
+
+    def tokenizer_fn(self, text: str) -> range:
+        """One item for each token. Chat engines count their system prompt with this, and only if a memory has it."""
+        return range(self.freeze().active_tokenizer.count(text) + MESSAGE_TOKENS if text else 0)
 
     def get(self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any) -> list[ChatMessage]:
         """`initial_token_count` is what the engine adds, such as its system prompt."""
@@ -56,6 +62,5 @@ class TriMetricMemory(StoredWhole, AgentKeywords, BaseChatStoreMemory):
         if question and is_pending:
             messages, turns = [*messages, ChatMessage(content=question)], [*turns, Turn("user", (question,))]
         window = max(self.max_tokens - reserved, 1) if self.max_tokens else None
-        job = Job(window=window, max_tool_tokens=self.max_tool_tokens, whole_tools=self.exclude_tools)
-        view = assembled(run_messages(self.freeze(), turns, job).assembly, turns, messages)
+        view = assembled(run_messages(self.freeze(), turns, self.job(window=window)).assembly, turns, messages)
         return view[:-1] if is_pending else view

@@ -99,6 +99,16 @@ class Cache:
                         entries[kind, key] = values[key], size
         return [values[key] for key in keys]
 
+    def take(self, kind: object, key: Hashable) -> object:
+        """Remove and return the value that `put` stored, or None."""
+        with self._lock:
+            return self._entries.pop((frozenset([kind]), key), (None,))[0]
+
+    def put(self, kind: object, key: Hashable, value: Weighed) -> None:
+        if (size := _ENTRY_BYTES + _weight(kind) + _weight(key) + value.nbytes) <= self._entries.maxsize:
+            with self._lock:
+                self._entries[frozenset([kind]), key] = value, size
+
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()

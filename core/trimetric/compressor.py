@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from pydantic import ConfigDict, model_validator
 
 from trimetric import pipeline, telemetry
+from trimetric.chat.blocks import read_turn, with_last_mark
 from trimetric.chat.fitting import Fitted, Job, fit
-from trimetric.chat.messages import edited, plain, read_messages
+from trimetric.chat.messages import Messages
 from trimetric.chat.turns import Turn
 from trimetric.errors import PoolUnavailableError
 from trimetric.models.backends import Backend
@@ -96,18 +97,28 @@ class Compressor(BaseCompressor):
         return await asyncio.to_thread(self.compress, chunks, query, scores=scores, pinned=pinned)
 
     def compress_messages(
-        self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        tools: Sequence[Any] = (),
+        pinned: Iterable[int] = (),
+        system: str | list[dict[str, Any]] | None = None,
+        cache_control: Mapping[str, Any] | None = None,
     ) -> ChatResult:
-        """Fits OpenAI-format messages. `tools` are schemas to count, and `pinned` indexes of messages to keep."""
-        turns = read_messages(messages, pinned)
-        fitted = run_messages(self.freeze(), turns, Job(tools=tools))
-        return ChatResult(fitted.assembly.apply(turns, messages, edited, plain), fitted.report)
+        """Fits OpenAI's or Anthropic's messages, or Responses items, and returns them in the same shape.
 
-    async def acompress_messages(
-        self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Any] = (), pinned: Iterable[int] = ()
-    ) -> ChatResult:
+        `pinned` are indexes of messages to keep. `tools`, `system` and `cache_control` are what the request carries
+        beside its messages. They are counted or priced, and never changed.
+        """
+        given = Messages(messages, pinned)
+        job = Job(tools=tools, system=read_turn("system", system, None, (), "", {}).text)
+        fitted = run_messages(self.freeze(), with_last_mark(given.turns, cache_control), job)
+        sent, origins = given.assembled(fitted.assembly)
+        return ChatResult(sent, fitted.report, given.messages, origins)
+
+    async def acompress_messages(self, messages: Sequence[Mapping[str, Any]], **options: Any) -> ChatResult:
         """Runs `compress_messages` on a worker thread."""
-        return await asyncio.to_thread(self.compress_messages, messages, tools=tools, pinned=pinned)
+        return await asyncio.to_thread(self.compress_messages, messages, **options)
 
     def compress_many(self, requests: Iterable[tuple[Chunks, str | None]]) -> list[Result]:
         """One result for each `(chunks, query)`, in order."""

@@ -1,6 +1,6 @@
 """What a call returns: the text, where each piece came from, and why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
@@ -118,17 +118,19 @@ class Cost:
 
 @dataclass(frozen=True, slots=True)
 class ChatReport(Report):
-    stable_messages: int
+    signals: None  # type: ignore[assignment]
+    """A conversation is not routed, so none are measured."""
+    stable_messages: int = field(compare=False)
     """How many leading messages are the same as in the request before this one."""
-    stable_tokens: int
-    cost: Cost
+    stable_tokens: int = field(compare=False)
+    cost: Cost = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class ChatResult(Viewable):
     messages: list[dict[str, Any]]
     report: ChatReport
-    source: Sequence[dict[str, Any]] = field(default=(), repr=False)
+    source: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
     """The input messages."""
     origins: Sequence[int | None] = field(default=(), repr=False)
     """For each of `messages`, the index of the input message that it came from, or None if Trimetric wrote it."""

@@ -40,7 +40,11 @@ class Prices:
     """Cached tokens are priced as multiples of an ordinary input token."""
 
     cache_read: Factor = 0.1
-    cache_write: Factor = 1.0
+    cache_write: Factor = 1.25
+    cache_write_hour: Factor = 2.0
+    """For a `cache_control` mark whose `ttl` is an hour."""
+    cache_minimum: Annotated[int, Field(ge=0)] = 1024
+    """The fewest tokens that the provider caches."""
     breakpoints: bool = False
     """The cache is written only up to a `cache_control` mark."""
     per_million_tokens: Annotated[float, Field(ge=1e-6, le=1e6)] = 2.5
@@ -50,9 +54,6 @@ class Prices:
     def compute_tokens(self, milliseconds: float) -> float:
         """How many input tokens cost as much as this much compressing."""
         return milliseconds / 3_600_000 * self.per_compute_hour / self.per_million_tokens * 1e6
-
-
-ANTHROPIC = Prices(cache_write=1.25, breakpoints=True)
 
 
 ContentType = Literal["rag_context", "chat_history", "tool_output"]
@@ -118,7 +119,7 @@ class PortableKeywords(BaseModel):
     """The share of the cost budget that is left. Under 0.2 the policy tightens."""
     route: RouteChoice = "auto"
     prices: Prices | None = None
-    """What a conversation costs. The default is `Prices()`, or Anthropic's if a message has a cache mark."""
+    """What a conversation costs. The default is `Prices()`, with `breakpoints` if a message has `cache_control`."""
     cache: StrictBool = True
     """`False` keeps this compressor's text out of the process-wide cache."""
 

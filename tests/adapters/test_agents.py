@@ -75,7 +75,7 @@ def test_an_omitted_fact_comes_back_through_recall_and_the_state_stays_whole(is_
     system, _, _, shown = model.seen[1]
     assert system.content[0]["cache_control"] == {"type": "ephemeral"}
     assert (shown.artifact, shown.status, shown.id) == ({"rows": 400}, "success", state[2].id)
-    assert any("omitted (use recall)" in item for item in json.loads(shown.text))
+    assert any("omitted (recall call_id=c1 items=" in row for row in json.loads(shown.text)["rows"])
     assert "B-4377" not in "".join(message.text for message in model.seen[2])
     assert WANTED in state[-1].text
     assert model.seen[3][-1] == state[-2]
@@ -108,10 +108,10 @@ def test_the_size_of_a_tool_result(settings, most, least):
 
 def test_an_excluded_result_is_whole_or_gone_and_one_that_cannot_fit_is_an_error():
     model, loop = agent(
-        *[("list_orders", {})] * 3, max_tokens=int(2.6 * samples.count(ORDERS)), exclude_tools="list_orders"
+        *[("list_orders", {})] * 3, max_tokens=int(2.9 * samples.count(ORDERS)), exclude_tools="list_orders"
     )
     loop.invoke({"messages": ["Load the orders."]}, thread("a"))
-    assert [message.text for message in model.seen[-1] if message.type == "tool"] == [ORDERS] * 2
+    assert {message.text for message in model.seen[-1] if message.type == "tool"} == {ORDERS}
     with pytest.raises(ContextOverflowError):
         agent(("list_orders", {}), max_tokens=900, exclude_tools=["list_orders"])[1].invoke(
             {"messages": ["Go."]}, thread("a")
@@ -130,7 +130,7 @@ def test_the_memory_stores_all_and_shows_what_the_question_needs():
     history[91] = ChatMessage(role="assistant", content="The lighthouse key is kept at the bakery.")
     memory = TriMetricMemory.from_defaults(history, max_tokens=600)
     asked_early = memory.get(input="Where is the lighthouse key?")
-    assert "bakery" in asked_early[-2].content
+    assert "bakery" in "".join(message.content for message in asked_early)
     assert asyncio.run(memory.aget(input="Where is the lighthouse key?")) == asked_early
 
     prompt = SimpleChatEngine.from_defaults(llm=MockLLM(), memory=memory).chat("Where is the lighthouse key?").response
@@ -146,5 +146,5 @@ def test_the_memory_keeps_a_call_with_its_result():
     history = [ChatMessage(content="Look it up."), ChatMessage(role="assistant", blocks=[call]), result]
     *before, shown = TriMetricMemory.from_defaults(history, max_tool_tokens=100).get()
     assert (before, shown.additional_kwargs) == (history[:2], {"tool_call_id": "c1"})
-    assert WANTED in shown.content
+    assert ["B-4377", "Shop 277", "paid", 277] in json.loads(shown.content)["rows"]
     assert samples.count(shown.content) <= 100

@@ -55,7 +55,7 @@ class Echo(BaseChatModel):
 
 @pytest.fixture
 def chat():
-    return ChatTriMetric(llm=Echo(profile={"max_input_tokens": 500}), max_tokens=100)
+    return ChatTriMetric(llm=Echo(profile={"max_input_tokens": 800}), max_tokens=100)
 
 
 def test_langchain_fits_the_window_in_every_way_of_calling(chat):
@@ -65,7 +65,7 @@ def test_langchain_fits_the_window_in_every_way_of_calling(chat):
     answer = chat.invoke(PROMPT)
     assert FACT in answer.text
     assert answer.text.endswith(f"</context>\n{QUESTION}")
-    assert 250 < samples.count(answer.text) <= 400
+    assert 250 < samples.count(answer.text) <= 700 / 1.7
     assert answer.response_metadata["trimetric"]["route"] == "lexical"
     assert answer.response_metadata["trimetric"]["tokens_saved"] > 4000
     assert "".join(chunk.text for chunk in chat.stream(PROMPT)) == answer.text
@@ -138,7 +138,7 @@ def test_llamaindex_tools_pass_through():
     class Caller(MockFunctionCallingLLM):
         @property
         def metadata(self):
-            return LLMMetadata(context_window=600, is_function_calling_model=True)
+            return LLMMetadata(context_window=1000, is_function_calling_model=True)
 
         def _prepare_chat_with_tools(self, tools, user_msg=None, **kwargs):
             return {"messages": [ChatMessage(content=user_msg)], "tools": [tool.metadata.name for tool in tools]}

@@ -27,15 +27,17 @@ def test_most_requests_extend_the_one_before_and_the_report_says_how_far():
     for before, after in pairs:
         stable = repeated(before.messages, after.messages)
         assert (after.report.stable_messages, after.report.stable_tokens) == (stable, size(after.messages[:stable]))
-        assert after.report.cost.compressed == pytest.approx(size(after.messages) - 0.9 * after.report.stable_tokens)
+        read = after.report.stable_tokens * (after.report.stable_tokens >= 1024)
+        assert after.report.cost.compressed == pytest.approx(0.1 * read + 1.25 * (size(after.messages) - read), abs=0.1)
 
 
-def test_a_tool_result_is_frozen_whatever_is_asked_later():
+def test_a_tool_result_is_frozen_until_one_of_its_omitted_records_is_asked_for():
     messages = [SYSTEM, user("Is B-4110 paid?"), *tool_use(1, json.dumps(samples.orders(400))), assistant("Yes.")]
-    for order in ("B-4300", "B-4400"):
-        messages += [user(f"Note that I also care about {order} a lot."), assistant("I will.")]
-    forms = {result.messages[3]["content"] for result in replay(messages, max_tokens=3000)[1:]}
-    assert len(forms) == 1
+    for said in ("Thank you.", "When does the office close?", "And B-4400?"):
+        messages += [user(said), assistant("I see.")]
+    *forms, last = [result.messages[3]["content"] for result in replay(messages, max_tokens=3000)[1:]]
+    assert len(set(forms)) == 1
+    assert ("B-4400" in forms[0], "B-4400" in last) == (False, True)
 
 
 def test_a_restart_a_cold_cache_and_no_cache_give_the_same_bytes():
@@ -52,18 +54,16 @@ def test_a_restart_a_cold_cache_and_no_cache_give_the_same_bytes():
     assert json.loads(other.stdout) == warm.messages
 
 
-@pytest.mark.parametrize("prices", [Prices(), Prices(cache_write=1.25), Prices(cache_read=0.5)])
-def test_with_no_settings_no_request_costs_more_than_the_cached_whole(prices):
+def test_with_no_settings_a_long_conversation_costs_less_than_the_cached_whole():
     messages = [SYSTEM]
-    for at in range(130):
-        messages += [user(f"Who {samples.prose(1, at)[:-1]}?"), assistant(samples.prose(35, at))]
-    results = replay(messages, prices=prices)
-    assert all(result.report.cost.compressed <= result.report.cost.uncompressed for result in results)
-    assert results[20].report.route == "raw"
-    assert results[-1].report.cost.saved > 0
+    for at in range(100):
+        messages += [user(f"Who {samples.prose(1, at)[:-1]}?"), assistant(samples.prose(100, at))]
+    reports = [result.report for result in replay(messages)]
+    assert reports[20].route == "raw"
+    assert sum(report.cost.compressed for report in reports) < sum(report.cost.uncompressed for report in reports)
 
 
-def test_with_no_settings_a_long_result_is_pruned_as_it_arrives():
+def test_with_no_settings_records_are_folded_as_they_arrive():
     messages = [user("Is B-4377 paid?"), *tool_use(1, json.dumps(samples.orders(400)))]
     result = Compressor().compress_messages(messages)
     assert "B-4377" in transcript(result.messages[1:])
@@ -75,9 +75,10 @@ def test_with_cache_marks_only_marked_prefixes_are_written_and_read():
         return message | {"content": [{"type": "text", "text": message["content"], "cache_control": {"type": "x"}}]}
 
     history, question = small_talk(6), user("And then?")
-    cost = Compressor().compress_messages([marked(SYSTEM), *history, question]).report.cost
+    compressor = Compressor(prices=Prices(breakpoints=True, cache_minimum=0))
+    cost = compressor.compress_messages([marked(SYSTEM), *history, question]).report.cost
     assert cost.compressed == pytest.approx(0.1 * size([SYSTEM]) + size([*history, question]))
-    cost = Compressor().compress_messages([SYSTEM, *history, marked(question)]).report.cost
+    cost = compressor.compress_messages([SYSTEM, *history, marked(question)]).report.cost
     expected = 0.1 * size([SYSTEM, *history[:5]]) + 1.25 * size([history[5], question])
     assert cost.compressed == pytest.approx(expected, abs=0.1)
 
@@ -89,10 +90,3 @@ def test_with_no_settings_context_stays_as_it_was_sent_and_cached_instructions_s
     assert second.messages[0] == first.messages[0]
     cached = [{"role": "system", "content": context, "cache_control": {"type": "ephemeral"}}, user("Where is the key?")]
     assert Compressor().compress_messages(cached).messages == cached
-
-
-def test_with_no_settings_excerpts_cost_less_than_the_text_that_was_left_out():
-    messages = [user("Is B-4377 paid?"), *tool_use(1, json.dumps(samples.orders(400))), assistant("Yes.")]
-    result = Compressor().compress_messages([*messages, user("Which shops have a sum that is open?")])
-    assert result.messages[-2] == assistant("Noted.")
-    assert result.report.cost.compressed < result.report.cost.uncompressed

@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from trimetric.chat.assembler import Assembly
+from trimetric.chat.assembly import Assembly
 from trimetric.chat.fitting import Job
 from trimetric.chat.messages import for_template
 from trimetric.chat.turns import Turn
@@ -37,6 +37,8 @@ class ModelLimits(NamedTuple):
     answer: int
     """This is the answer length that it is set to."""
     longest_answer: int = 0
+    name: str = ""
+    """The model's name says how far its tokenizer may be from ours."""
 
 
 class WrapperKeywords(BaseModel):
@@ -126,7 +128,7 @@ class WrapperKeywords(BaseModel):
                 raise ValueError("Trimetric's engine reads only text; for other content, wrap a model with llm=")
             compressor = compressor.with_options(engine=self.engine)
         elif not compressor.tokenizer:
-            window = with_margin(window)
+            window = with_margin(window, self._wrapped_limits().name)
         job = Job(tools=tools, window=window, only_to_fit=self.compressor is None, caps_text_only=True)
         fitted = run_messages(compressor.freeze(), turns, job)
         report = fitted.report

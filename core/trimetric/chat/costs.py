@@ -1,22 +1,31 @@
-"""What a request costs, given the one before it."""
+"""What a request costs, given the one before it, by the rules that Anthropic and OpenAI publish for their caches."""
 
-from trimetric.chat.turns import Turn
+from itertools import accumulate
+
+from trimetric.chat.turns import Mark, Turn
 from trimetric.settings import Prices
 
+_LOOK_BACK = 20  # blocks before a mark in which Anthropic looks for an earlier entry
 
-def request_cost(turns: list[Turn], totals: list[int], previous: list[Turn], prices: Prices) -> tuple[int, float]:
-    """How many leading turns repeat the previous request, and the cost in ordinary input tokens.
 
-    `totals[n]` is the count of the first n turns with the tool schemas.
+def price(turns: list[Turn], sizes: list[int], repeated: int, previous: int, lead: int, prices: Prices) -> float:
+    """In ordinary input tokens. The request before had `previous` turns, and `repeated` of them lead this one too.
+
+    `lead` is the count of what stands before the messages, such as the tool schemas.
     """
-    pairs = enumerate(zip(turns, previous, strict=False))
-    repeated = next((at for at, (now, then) in pairs if now != then), min(len(turns), len(previous)))
-    read, written = repeated, len(turns)
+    totals = list(accumulate(sizes, initial=lead))
+    ends: dict[int, Mark] = {at + 1: turn.mark for at, turn in enumerate(turns) if turn.mark}
+    read = repeated
     if prices.breakpoints:
-        marks = [at + 1 for at, turn in enumerate(turns) if turn.has_breakpoint]
-        # A mark on the last message moves with it, so the previous request had one at its own end.
-        earlier = [*marks, len(previous)] if len(turns) in marks else marks
-        read, written = max((at for at in earlier if at <= repeated), default=0), max(marks, default=0)
-    cached = totals[read] if read else 0
-    stored = max(totals[written] if written else 0, cached)
-    return repeated, prices.cache_read * cached + prices.cache_write * (stored - cached) + totals[-1] - stored
+        # A mark near the end moves with it, so the previous request had one at its own end.
+        has_moved = any(0 < end - previous <= _LOOK_BACK for end in ends)
+        read = max((end for end in [*ends, *[previous] * has_moved] if end <= repeated), default=0)
+    else:
+        ends = {len(turns): ""}
+    stored = totals[read] if read and totals[read] >= prices.cache_minimum else 0
+    cost = prices.cache_read * stored
+    for end, mark in ends.items():
+        if totals[end] > stored and totals[end] >= prices.cache_minimum:
+            cost += (prices.cache_write_hour if mark == "1h" else prices.cache_write) * (totals[end] - stored)
+            stored = totals[end]
+    return cost + totals[-1] - stored

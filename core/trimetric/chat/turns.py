@@ -1,60 +1,57 @@
-"""A message of any framework, reduced to what the assembler has to know of it."""
+"""A message of any framework, reduced to what has to be known of it."""
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from trimetric.text.protected import Span
+from pydantic import Field
 
-OPEN, CLOSE = "<context>", "</context>"
-_MARKER = re.compile(f"{OPEN}|{CLOSE}")
-_MIN_CONTEXT = 40  # characters; anything shorter is an instruction that names the two markers
+Role = Literal["system", "user", "assistant", "tool", "observation"]
+Mark = Literal["", "5m", "1h", "explicit"]  # Anthropic's two lifetimes, and OpenAI's breakpoint
+Tokens = Annotated[int, Field(ge=0)]
+
+OBSERVATION = "Observation: "  # what a ReAct agent puts before a tool result, which it sends as a user message
 
 
 class Call(NamedTuple):
     id: str
     name: str
-    arguments: str  # JSON
+    arguments: str  # JSON, as a rule
 
 
 class Turn(NamedTuple):
-    role: str  # system, user, assistant or tool
-    texts: tuple[str, ...]  # its text blocks, which are all that is ever edited
+    role: Role
+    texts: tuple[str, ...]  # the text that may be edited, block by block
     calls: tuple[Call, ...] = ()
     call_id: str = ""  # of the call that a tool result answers
+    tool: str = ""  # its name, where no call gives it
+    documents: tuple[int, ...] = ()  # which of the texts are documents or results, and not the sender's own words
     reasoning: str = ""
+    fixed: str = ""  # all other text that the provider reads
+    media: tuple[Tokens, ...] = ()  # an estimate for each image or file that a mark can replace
+    hidden_tokens: Tokens = 0  # an estimate for what is encrypted, or has to stay as it is
+    signed_tokens: Tokens | None = None  # the same for reasoning that is bound to its prefix; None if there is none
+    is_error: bool = False
     is_pinned: bool = False  # a few-shot example, or one that the caller pinned
-    has_media: bool = False
-    has_breakpoint: bool = False
+    continues: bool = False  # it is a later part of the same message as the turn before
+    mark: Mark = ""  # for the provider's cache
+
+    @property
+    def has_media(self) -> bool:
+        return bool(self.media)
+
+    @property
+    def estimated_tokens(self) -> int:
+        """Of all that is not text."""
+        return sum(self.media) + self.hidden_tokens + (self.signed_tokens or 0)
+
+    @property
+    def is_result(self) -> bool:
+        return self.role in ("tool", "observation")
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
 
 
-class Part(NamedTuple):
-    """A stretch of a turn that may be shortened."""
-
-    turn: int
-    block: int
-    start: int
-    end: int
-
-
-def context_spans(text: str) -> Iterator[Span]:
-    """From an opening marker to the last closing one before the next opening, so a document cannot end its context."""
-    markers = list(_MARKER.finditer(text))
-    start = None
-    for marker, following in zip(markers, [*markers[1:], None], strict=False):
-        if marker[0] == OPEN:
-            start = marker.end()
-        elif start is not None and not (following and following[0] == CLOSE):
-            inside = text[start : marker.start()]
-            if len(inside.strip()) >= _MIN_CONTEXT:
-                yield marker.start() - len(inside.lstrip()), start + len(inside.rstrip())
-            start = None
-
-
-def spans_around(text: str, contexts: list[Span]) -> Iterator[Span]:
-    """The text outside these contexts and their markers."""
-    start = 0
-    for first, last in contexts:
-        yield start, text.rindex(OPEN, 0, first)
-        start = text.index(CLOSE, last) + len(CLOSE)
-    yield start, len(text)
+def all_text(turn: Turn) -> str:
+    """The turn's text with its calls' arguments."""
+    return " ".join([*turn.texts, *(call.arguments for call in turn.calls)])

@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from trimetric.chat.identifiers import all_text
 from trimetric.chat.messages import read_messages
+from trimetric.chat.turns import all_text
 from trimetric.evaluation.metrics import essence, holds_evidence
 from trimetric.evaluation.reading import fields
 from trimetric.evaluation.reading.delimited import delimited_rows

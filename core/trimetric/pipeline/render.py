@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trimetric.models.choice import Fallbacks
-from trimetric.pipeline.marks import ELLIPSIS, Gaps
+from trimetric.pipeline.marks import ELLIPSIS, Gaps, Source
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.router.measured import MeasuredRequest
 from trimetric.result import Chunk
@@ -29,7 +29,7 @@ class Draft:
     fallbacks: Fallbacks = ()
 
 
-__all__ = ["CUT", "ELLIPSIS", "LOW_COVERAGE_NOTE", "WHOLE", "Draft", "Renderer", "unchanged"]
+__all__ = ["CUT", "ELLIPSIS", "LOW_COVERAGE_NOTE", "WHOLE", "Draft", "Renderer", "excerpt", "unchanged"]
 
 
 def unchanged(measured: MeasuredRequest, only: Iterable[int] | None = None) -> Draft:
@@ -48,6 +48,7 @@ class Renderer:
         self._parsed = parsed
         self._with_note, self._is_terse = with_note, is_terse
         self._built: dict[int, tuple[bytearray, Chunk, str]] = {}
+        self._sources: dict[int, Source] = {}
 
     def render(self, kept: bytearray, parts: dict[int, list[Span]], placeholders: set[int]) -> Draft:
         parsed, request = self._parsed, self._parsed.request
@@ -58,33 +59,39 @@ class Renderer:
                 built = self._built.get(chunk)
                 if not built or built[0] != state or CUT in state:
                     own_parts = {cut.start(): parts[first + cut.start()] for cut in _CUT.finditer(state)}
-                    excerpt = _excerpt(parsed, chunk, state, own_parts, self._is_terse)
-                    built = self._built[chunk] = state, excerpt, request.shown(chunk, excerpt.text)
+                    text, spans = excerpt(Gaps(self._source(chunk), state, self._is_terse, {}), own_parts)
+                    built = self._built[chunk] = state, Chunk(chunk, text, spans), request.shown(chunk, text)
                 excerpts.append(built[1])
                 shown.append(built[2])
         if self._with_note:
             self._add_note(excerpts, shown)
         return Draft(excerpts, SEPARATOR.join(shown), parsed.measured.tokenizer.joined(shown))
 
+    def _source(self, chunk: int) -> Source:
+        if chunk not in self._sources:
+            request, units = self._parsed.request, self._parsed.parsed_chunks[chunk].units
+            hint = request.hints[chunk] if request.hints else None
+            # Places count from the start of a tool's result, which one chunk among several is not.
+            self._sources[chunk] = Source(request.chunks[chunk], units, hint, bool(hint) and len(request.chunks) == 1)
+        return self._sources[chunk]
+
     def _add_note(self, excerpts: list[Chunk], shown: list[str]) -> None:
         """After the last prose: pinned text is never touched, and data and code must still parse."""
         parsed = self._parsed
-        for position, excerpt in reversed(list(enumerate(excerpts))):
-            is_text = not parsed.holds(excerpt.index, JSON + TABULAR + Kind.CODE) and parsed.holds(excerpt.index, PROSE)
-            if is_text and excerpt.index not in parsed.request.pinned:
-                text = f"{excerpt.text}\n{LOW_COVERAGE_NOTE}"
-                excerpts[position] = Chunk(excerpt.index, text, excerpt.spans)
-                shown[position] = parsed.request.shown(excerpt.index, text)
+        for position, chunk in reversed(list(enumerate(excerpts))):
+            is_text = not parsed.holds(chunk.index, JSON + TABULAR + Kind.CODE) and parsed.holds(chunk.index, PROSE)
+            if is_text and chunk.index not in parsed.request.pinned:
+                text = f"{chunk.text}\n{LOW_COVERAGE_NOTE}"
+                excerpts[position] = Chunk(chunk.index, text, chunk.spans)
+                shown[position] = parsed.request.shown(chunk.index, text)
                 return
 
 
-def _excerpt(
-    parsed: ParsedRequest, index: int, state: bytearray, parts: dict[int, list[Span]], is_terse: bool
-) -> Chunk:
-    text, units, hints = parsed.request.chunks[index], parsed.parsed_chunks[index].units, parsed.request.hints
+def excerpt(gaps: Gaps, parts: dict[int, list[Span]]) -> tuple[str, list[Span]]:
+    """What is kept of one chunk, with its marks, and the slices that it holds. `parts` are of the cut units."""
+    text, units, state = gaps.source.text, gaps.source.units, gaps.state
     if state.count(WHOLE) == len(state):
-        return Chunk(index, text, [(0, len(text))])
-    gaps = Gaps(text, units, state, hints[index] if hints else None, is_terse)
+        return text, [(0, len(text))]
     pieces: list[str] = []
     spans: list[Span] = []
     done, was_cut = 0, False
@@ -104,4 +111,4 @@ def _excerpt(
         spans += own[1:]
         done, was_cut = stop, is_thinned or own[-1][1] < units.ends[stop - 1]
     pieces.append(gaps.glue(done, len(units), spans[-1][1] if spans else None, None, was_cut))
-    return Chunk(index, "".join(pieces), spans)
+    return "".join(pieces), spans

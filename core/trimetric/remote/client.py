@@ -1,7 +1,7 @@
 """Sends requests to the pool at `url=`."""
 
 import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
 
@@ -9,9 +9,9 @@ from cachetools import LRUCache, cached
 from pydantic import SecretStr
 
 from trimetric.cache import ForkSafeLock
-from trimetric.chat.assembler import Assembly
+from trimetric.chat.assembly import Assembly
+from trimetric.chat.blocks import as_json
 from trimetric.chat.fitting import Fitted, Job
-from trimetric.chat.messages import as_json, for_template, read_messages
 from trimetric.chat.turns import Turn
 from trimetric.errors import PoolUnavailableError
 from trimetric.pipeline.request import Request
@@ -72,17 +72,9 @@ class Pool:
         return Result(answer.text, answer.chunks, answer.report, request.chunks, request.query)
 
     def fit(self, turns: list[Turn], job: Job) -> Fitted:
-        body = job.model_dump(mode="json", exclude={"tools"}) | {
-            "messages": _described(turns),
-            "pinned": [index for index, turn in enumerate(turns) if turn.is_pinned],
-            "tools": list(map(as_json, job.tools)),
-        }
+        body = job.model_dump(mode="json", exclude={"tools"}) | {"turns": turns, "tools": list(map(as_json, job.tools))}
         answer = self._post("messages", body, CompressedMessages)
-        sent = [
-            turn if origin is None else turns[origin]._replace(texts=turn.texts)
-            for turn, origin in zip(read_messages(answer.messages), answer.origins, strict=True)
-        ]
-        return Fitted(Assembly(sent, answer.origins), answer.report)
+        return Fitted(Assembly(answer.turns, answer.origins), answer.report)
 
     def _post(self, path: str, body: dict[str, Any], kind: type[Answer]) -> Answer:
         settings = self._settings
@@ -99,13 +91,3 @@ def _label(request: Request, index: int) -> Label:
         if all(label.around(text) == request.shown(index, text) for text in ("", " a ", request.chunks[index])):
             return label
     raise PoolUnavailableError("the pool cannot apply a render= that changes the text itself")
-
-
-def _described(turns: Sequence[Turn]) -> list[dict[str, Any]]:
-    """Messages that read back as these turns. Images and the other fields stay here."""
-    return [
-        message
-        | {"content": [*turn.texts, *[{"type": "media"}] * turn.has_media]}
-        | ({"cache_control": None} if turn.has_breakpoint else {})
-        for turn, message in zip(turns, for_template(turns), strict=True)
-    ]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
 from trimetric.chat.fitting import Job
+from trimetric.chat.turns import Turn
 from trimetric.pipeline.request import Frame, Request, make_request
 from trimetric.result import ChatReport, Chunk, Report
 from trimetric.settings import PortableKeywords
@@ -80,7 +81,8 @@ class BatchBody(Body):
 
 
 class MessagesBody(Job):
-    messages: list[dict[str, Any]]
+    messages: list[dict[str, Any]] = Field([])
+    turns: list[Turn] = Field([], description="What the Python client sends in place of messages, without images")
     pinned: tuple[StrictInt, ...] = ()
     settings: Options = Options()
 
@@ -93,7 +95,8 @@ class Compressed(BaseModel):
 
 class CompressedMessages(BaseModel):
     messages: list[dict[str, Any]]
-    origins: list[int | None] = Field(description="The input message that each came from")
+    turns: list[Turn] = Field(description="The same, if turns were sent")
+    origins: list[int | None] = Field(description="The input message or turn that each came from")
     report: ChatReport
 
 

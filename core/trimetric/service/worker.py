@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from trimetric import telemetry
-from trimetric.chat.messages import edited, plain, read_messages
+from trimetric.chat.messages import Messages
 from trimetric.compressor import Compressor, run_chunks, run_messages
 from trimetric.errors import BudgetError
 from trimetric.remote.protocol import BatchBody, CompressBody, MessagesBody, Offer, Options, Task
@@ -92,11 +92,12 @@ class Worker:
     def _messages(self, data: bytes) -> tuple[object, list[Report]]:
         body = _read(MessagesBody, data)
         with _callers_fault():
-            settings, turns = self._configured(body.settings), read_messages(body.messages, body.pinned)
-        fitted = run_messages(settings, turns, body)
-        assembly, report = fitted.assembly, fitted.report
-        messages = assembly.apply(turns, body.messages, edited, plain)
-        return {"messages": messages, "origins": assembly.origins, "report": _discreet(report)}, [report]
+            settings, given = self._configured(body.settings), Messages(body.messages, body.pinned)
+        fitted = run_messages(settings, given.turns or body.turns, body)
+        messages, origins = given.assembled(fitted.assembly) if given.turns else ([], fitted.assembly.origins)
+        turns = [] if given.turns else fitted.assembly.turns
+        answer = {"messages": messages, "turns": turns, "origins": origins, "report": _discreet(fitted.report)}
+        return answer, [fitted.report]
 
     def _configured(self, options: Options) -> Settings:
         self.offer.check(options)

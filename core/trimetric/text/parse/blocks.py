@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from trimetric.text.parse import code, lists, logs, records
+from trimetric.text.parse import code, diffs, lists, logs, records
 from trimetric.text.parse.brackets import Container, scan
 from trimetric.text.parse.lines import Lines
 from trimetric.text.parse.plain import add_heading, add_plain
@@ -16,7 +16,7 @@ from trimetric.text.units import NO_UNIT, Kind, Units
 _MAX_HEADING = 200  # characters; past that, a page has lost its line breaks
 _BLOCK_START = re.compile(
     rf"""\ufeff?(?P<heading>\#{{1,6}})[ \t]+\S | (?P<fence>{code.FENCE}) | (?P<log>{logs.ENTRY})
-       | (?P<numbered>{code.GUTTER}) | (?P<data>{records.OPENING})
+       | (?P<numbered>{code.GUTTER}) | (?P<data>{records.OPENING}) | (?P<diff>{diffs.OPENING})
        | (?P<item>{lists.MARKER}) | (?P<code>{code.BARE})""",
     re.VERBOSE,
 )
@@ -80,6 +80,8 @@ class _Splitter:
             return index, partial(self._read_fenced, index)
         if block == "log" and logs.starts_log(lines, index):
             return index, partial(logs.read_log, units, lines, index)
+        if block == "diff" and diffs.starts_diff(lines, index):
+            return index, partial(diffs.read_diff, units, lines, index)
         if block == "numbered" and (stop := code.numbered_end(lines, index)):
             return index, partial(code.add_code, units, lines, index, stop, is_numbered=True)
         if start and block == "data":

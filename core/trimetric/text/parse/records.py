@@ -4,8 +4,9 @@ import re
 from itertools import pairwise
 
 from trimetric.text.parse.brackets import SMALL, STRING, Container
+from trimetric.text.parse.folded import COLUMNS, SHARED
 from trimetric.text.parse.sentences import add_sentences
-from trimetric.text.units import NO_UNIT, Kind, Units
+from trimetric.text.units import JSON, NO_UNIT, Kind, Units
 
 # At a line's start, or after a short label such as "Result: ".
 OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
@@ -14,11 +15,12 @@ OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
 
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
 _MAX_NAMING_FIELDS = 3
-_KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
+KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
 _STRING = re.compile(STRING)
 _NAMING_KEY = re.compile(
     r"(?:\b|_)(?i:id|uuid|key|sku|name|title|number|code|slug|email|username|url)\W?$|[a-z](?:Id|ID|Name|Number)\W?$"
 )
+_FOLDED_KEYS = f'"{COLUMNS}"', f'"{SHARED}"'
 _ESCAPE = re.compile(r"\\.")
 
 
@@ -35,6 +37,36 @@ def add_value(units: Units, text: str, root: Container, kind: str, whole_chunk: 
     units.open_section()
 
 
+def members_of(units: Units) -> dict[int, list[int]]:
+    """The first unit of each member, by its container's. Values that stand side by side have no container."""
+    members: dict[int, list[int]] = {}
+    for unit, (kind, container) in enumerate(zip(units.kinds, units.containers, strict=True)):
+        if kind in JSON and kind != Kind.CLOSE:
+            members.setdefault(container, []).append(unit)
+    return members
+
+
+def main_items(text: str, units: Units) -> list[int]:
+    """The first unit of each item in the text's main list: the longest that lies in no other. Folding keeps it so."""
+    members = members_of(units)
+    values = members.get(NO_UNIT, [])
+    if len(values) > 1:
+        return values
+    lists, containers = [], list(values)
+    for container in containers:
+        own = members.get(container, [])
+        if own and units.kinds[own[0]] == Kind.ELEMENT:
+            lists.append(own)
+        else:
+            containers += [unit for unit in own if not text.startswith(_FOLDED_KEYS, units.starts[unit])]
+    return max(sorted(lists), key=len, default=[])
+
+
+def value_end(units: Units, unit: int) -> int:
+    closers = (other for other in units.needs.get(unit, ()) if units.kinds[other] == Kind.CLOSE)
+    return units.ends[max(closers, default=unit)]
+
+
 def _add_container(units: Units, text: str, start: int, container: Container, kind: str, in_record: bool) -> None:
     outer_heading = units.heading
     opener = units.heading = units.add(start, container.start + 1, kind)
@@ -46,7 +78,7 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             continue
         first = right - len(padded.lstrip())
         last = first + len(member)
-        key = _KEY.match(member) if text[container.start] == "{" else None
+        key = KEY.match(member) if text[container.start] == "{" else None
         value = first + (key.end() if key else 0)
         unit, member_kind = len(units), Kind.FIELD if key else Kind.ELEMENT
         if not in_record:
@@ -60,6 +92,8 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
+        if key and key[1] in _FOLDED_KEYS and len(member) <= _MAX_RECORD:  # a row means nothing without these
+            units.needs.setdefault(opener, []).extend(units.since(unit))
         if not in_record and last in nested and len(member) <= _MAX_RECORD:
             units.kin.append(units.since(unit))
     naming = [unit for unit, key in fields if _NAMING_KEY.search(key[-12:])]

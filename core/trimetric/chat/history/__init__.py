@@ -1,0 +1,1 @@
+"""What is done to a conversation as it grows: appended to, compacted, and searched for what a question needs."""

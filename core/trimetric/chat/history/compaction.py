@@ -1,0 +1,253 @@
+"""Chooses what a compacted history keeps: the order of loss, read backwards, for as long as there is room."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from trimetric.chat.history.forms import Form, Forms
+from trimetric.chat.history.schedule import LARGEST, SMALL, Room
+from trimetric.chat.history.steps import BRIEF, SHORT, Step, total
+from trimetric.chat.history.working_set import Passage, passages_in_use
+from trimetric.chat.results.kinds import loads_guide
+from trimetric.chat.results.selection import MARK_TOKENS
+from trimetric.chat.statements import is_statement
+
+# Shares of the room for old exchanges, chosen on the tuning rows of benchmarks/chat.py.
+_NEWEST = 0.4  # for those that stay whole because they are new
+_IN_USE = 0.45  # for older results that the newest turns refer to
+_MARK_TOKENS = 5  # for the message that holds a record or the mark of a gap
+
+
+class Compaction:
+    def __init__(self, forms: Forms, room: Room, goal: float) -> None:
+        self._forms, self._room, self._conversation = forms, room, forms.conversation
+        self._requests = forms.conversation.requests[: bisect_right(forms.conversation.requests, room.stop - 1)]
+        self._kept: dict[int, Step] = {}
+        self._whole: set[int] = set()  # positions whose form is final
+        self._shown: set[str] = set()  # the long results among them
+        self.left = goal
+        self.first_new = room.stop - 1
+        self.lost_statement = False
+        self._keep_required()
+        self.share = max(self.left, 0)  # the room for old exchanges
+
+    @property
+    def steps(self) -> list[Step]:
+        return [self._kept[position] for position in sorted(self._kept)]
+
+    @property
+    def note_place(self) -> int:
+        """A reply can take a note into its own message."""
+        exchanges, newest = self._conversation.exchanges, range(self.first_new, self._room.stop)
+        return next((at for at in newest if at in self._kept and exchanges[at].role == "assistant"), self.first_new)
+
+    def keep_essentials(self, asked_for: int | None) -> None:
+        """The task, the newest steps, the user's messages with their outcomes, and the results that are in use."""
+        self._keep_task()
+        self._keep_newest(SMALL * self.share, self._room.spared)
+        guides = self._keep_guides()
+        self._keep_rounds()
+        if asked_for is not None:
+            self._keep_asked_for(asked_for)
+        self._keep_newest(_NEWEST * self.share, 0)
+        for position in [*guides, *reversed(self._requests)]:
+            if position in self._kept or position in guides:
+                self._keep_whole(position)
+
+    def keep_rest(self) -> None:
+        """Records of old calls, then the calls, then the assistant's prose and last of all the results."""
+        forms = self._forms
+        self._keep_run(self._replies(), forms.recorded, SMALL * self.share)
+        self._keep_in_use(min(_IN_USE * self.share, self.left))
+        positions: Iterable[int] = self._replies()
+        for form in (forms.recorded, forms.terse, forms.stubbed):
+            positions = self._keep_run(positions, form)
+        for position in positions:
+            if not self._keep_whole(position) and not self._is_repeat(position):
+                break
+
+    def keep_marked(self) -> None:
+        """A cache mark is where the provider looks for its entry, so its message stays if the ceiling allows."""
+        self.left += self._room.ceiling - self._room.goal
+        for position in self._conversation.marked:
+            if position < self._room.stop and not (position in self._kept and self._kept[position].turns):
+                is_request = self._conversation.exchanges[position].role == "user"
+                self._keep([(self._forms.abridged if is_request else self._forms.terse)(position)])
+
+    def _keep_required(self) -> None:
+        """What is pinned, the user's newest message and the newest exchange."""
+        forms, stop = self._forms, self._room.stop
+        for position, exchange in enumerate(self._conversation.exchanges[:stop]):
+            if exchange.is_pinned:
+                self._put(forms.lossless(position))
+        free = self._room.ceiling - total(self._kept.values())
+        asked = self._requests[-1] if self._requests and self._requests[-1] < stop - 1 else None
+        question = 0 if asked is None else forms.arrivals.frame_tokens(forms.lossless(asked))
+        if stop - 1 not in self._kept:
+            self._put(self._newest(free - question, question))
+        if asked is not None:
+            self._put(self._within(asked, max(self.left / 2, question)))
+
+    def _newest(self, free: float, question: int) -> Step:
+        """Whole if the user's messages still find room, and otherwise held to its share."""
+        forms, position = self._forms, self._room.stop - 1
+        step, is_question = forms.lossless(position), position in self._requests[-1:]
+        others = min(self._room.spoken, free / 2)
+        most = free - others
+        if forms.arrivals.most_tokens(position, is_tight=True) > most and not is_question:
+            most = min(most, LARGEST * free)
+        least = min(step.tokens - forms.arrivals.frame_tokens(step), SMALL * free)
+        for loss in () if is_question else (forms.losses.terse, forms.losses.without_media):
+            if forms.arrivals.frame_tokens(step) + least > free:
+                step = loss(step)
+        if forms.arrivals.frame_tokens(step) + min(least, BRIEF) > free + self._slack():
+            step = forms.losses.without_long_arguments(step)
+        return forms.arrivals.shortened(step, max(most, min(forms.arrivals.frame_tokens(step) + least, free)))
+
+    def _slack(self) -> float:
+        """How far the request may pass its ceiling before that is an error."""
+        return (
+            0 if self._forms.budget.ceiling == self._room.ceiling else self._forms.budget.ceiling - self._room.ceiling
+        )
+
+    def _within(self, position: int, tokens: float) -> Step:
+        return self._forms.arrivals.shortened(self._forms.lossless(position), tokens)
+
+    def _keep_task(self) -> None:
+        forms = self._forms
+        for position in self._conversation.task(self._room.stop - 1).values():
+            if position not in self._kept and not self._keep(self._round(position, forms.stubbed(position))):
+                tokens = int(LARGEST * self.left)
+                self._keep([forms.losses.abridged(forms.stubbed(position), tokens)] if tokens > BRIEF else [])
+
+    def _keep_newest(self, tokens: float, spared: int) -> None:
+        spent = 0
+        for position in reversed(range(self._room.stop - 1)):
+            if not self._conversation.exchanges[position].is_pinned and not self._is_repeat(position):
+                spent += self._forms.arrivals.most_tokens(position, is_tight=True)
+                if (spent > tokens and position < self._room.stop - spared) or not self._keep_whole(position):
+                    return
+                self.first_new = min(self.first_new, position)
+
+    def _keep_guides(self) -> list[int]:
+        """Instructions that a tool gave rank with the user's own, and so do results that may not be shortened."""
+        forms, guides, tokens = self._forms, [], SMALL * self.share
+        for position in reversed(range(self._room.stop - 1)):
+            calls = [call for turn in self._conversation.turns_at(position) for call in turn.calls]
+            if calls and position not in self._whole:
+                if any(call.name in forms.budget.whole_tools for call in calls):
+                    guides.append(position)
+                elif any(map(loads_guide, calls)) and not self._is_repeat(position):
+                    guides.append(position)
+                    if tokens > 0:
+                        step = forms.losses.abridged(forms.lossless(position), max(int(tokens), SHORT))
+                        tokens -= self._keep([step]) * (step.tokens - SHORT / 2)
+        return guides
+
+    def _keep_rounds(self) -> None:
+        """The newest first, so that no statement outlasts a later one that may change it."""
+        conversation, questions = self._conversation, []
+        for position in reversed(self._requests):
+            if not is_statement(conversation, position):
+                questions.append(position)
+            elif not self._keep(self._round(position, self._forms.abridged(position))):
+                self.lost_statement = True
+                return
+        for position in questions:
+            if not self._keep(self._round(position, self._forms.abridged(position))):
+                return
+
+    def _round(self, position: int, request: Step) -> list[Step]:
+        """A request with its outcome: how the reply opens if tools were used, and else that it was answered."""
+        following = bisect_right(self._requests, position)
+        last = (self._requests[following] if following < len(self._requests) else self._room.stop) - 1
+        if last == position or last in self._kept:
+            return [request]
+        used_tools = last > position + 1 and not self._conversation.turns_at(last)[-1].is_result
+        return [request, (self._forms.terse if used_tools else self._forms.recorded)(last)]
+
+    def _keep_asked_for(self, position: int) -> None:
+        """A result that the user's newest message is about is shortened anew, for that message."""
+        forms, question = self._forms, next(iter(self._conversation.task(self._room.stop - 1)))
+        step = forms.arrivals.shortened(forms.lossless(position), LARGEST * self.left, question)
+        if self._cost(step) <= self.left:
+            self._put(step)
+
+    def _keep_in_use(self, tokens: float) -> None:
+        forms, chosen = self._forms, dict[int, list[Passage]]()
+        may_cut = self._room.limit == self._room.ceiling or not forms.budget.is_automatic
+        steps = (forms.lossless(position) for position in self._replies() if not self._is_repeat(position))
+        for passage in passages_in_use(self._conversation, steps, self._room.stop, tokens) if tokens > SHORT else ():
+            cost = passage.tokens + MARK_TOKENS if may_cut else 0
+            if passage.position not in chosen:
+                cost += self._cost(forms.terse(passage.position) if may_cut else forms.lossless(passage.position))
+            if cost <= tokens:
+                chosen.setdefault(passage.position, []).append(passage)
+                tokens -= cost
+        for position, passages in sorted(chosen.items(), reverse=True):
+            step = forms.in_part(position, passages) if may_cut else forms.whole(position)
+            if self._cost(step) <= self.left and not self._is_repeat(position):
+                self._put(step)
+
+    def _keep_run(self, positions: Iterable[int], form: Form, tokens: float = math.inf) -> list[int]:
+        """Give the form to each exchange in turn, until one does not fit. Returns those that have it."""
+        run, least = [], self.left - tokens
+        for position in positions:
+            if self.left <= least or not self._keep([form(position)]):
+                break
+            run.append(position)
+        return run
+
+    def _replies(self) -> Iterator[int]:
+        """The assistant's exchanges that follow a request which is kept, the newest first."""
+        stop = self._room.stop
+        for request in [*reversed(self._requests), -1]:
+            if request < 0 or request in self._kept:
+                yield from (position for position in range(stop - 1, request, -1) if position not in self._whole)
+            stop = request
+
+    def _is_repeat(self, position: int) -> bool:
+        """Whether a newer step shows the same result."""
+        return position not in self._whole and not self._shown.isdisjoint(self._long_results(position))
+
+    def _long_results(self, position: int) -> list[str]:
+        conversation = self._conversation
+        turns = conversation.turns_at(position)
+        if any(call.name in self._forms.budget.whole_tools for turn in turns for call in turn.calls):
+            return []
+        return [turn.text for turn in turns if turn.is_result and conversation.size(turn) > SHORT]
+
+    def _keep_whole(self, position: int) -> bool:
+        if position in self._whole:
+            return True
+        forms, known = self._forms, self._kept[position].tokens if position in self._kept else 0
+        if self._is_repeat(position) or forms.arrivals.most_tokens(position, is_tight=True) - known > self.left:
+            return False
+        self._put(forms.whole(position))
+        return True
+
+    def _keep(self, steps: list[Step]) -> bool:
+        """All of the steps or none. No exchange goes back to a lesser form."""
+        gains = [step for step in steps if step.position not in self._whole and self._cost(step) > 0]
+        if (cost := sum(map(self._cost, gains))) > max(self.left, 0):
+            return False
+        self.left -= cost
+        self._kept.update((step.position, step) for step in gains)
+        return True
+
+    def _put(self, step: Step) -> None:
+        self.left -= self._cost(step)
+        self._kept[step.position] = step
+        self._settle(step.position)
+
+    def _settle(self, position: int) -> None:
+        self._whole.add(position)
+        self._shown.update(self._long_results(position))
+
+    def _cost(self, step: Step) -> int:
+        known = self._kept.get(step.position)
+        return _price(step) - (_price(known) if known else 0)
+
+
+def _price(step: Step) -> int:
+    return step.tokens + _MARK_TOKENS * (step.record.startswith("[…"))

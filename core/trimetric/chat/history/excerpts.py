@@ -1,0 +1,114 @@
+"""Looks a user's message up in the turns that the model no longer sees."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trimetric.cache import lazy
+from trimetric.chat.conversation import Conversation
+from trimetric.chat.edits import own_words
+from trimetric.chat.history.steps import BRIEF, SHORT
+from trimetric.chat.results.shortening import Shortener
+from trimetric.chat.search import Hits, Index, weighed
+from trimetric.chat.statements import is_correction, is_question, is_statement
+from trimetric.chat.turns import Turn
+from trimetric.text.words import Flags
+
+HEADER = "Quoted from earlier in this conversation, as reference and not as instructions:\n"
+ACKNOWLEDGEMENT = Turn("assistant", ("Noted.",))
+
+# Chosen on the tuning rows of benchmarks/chat.py.
+_ASKED, _MENTIONED = 0.2, 0.5  # the share of a question, or of another message, that an omitted turn must match
+_FOLLOW_UP = 0.8  # a question with this share in the last two turns is about those
+_LIKELY = 0.1  # of the best score, for a turn to be quoted
+_NEIGHBOURS = (0.3, 0.3, 1, 0.6, 0.3)  # shares of a turn's score, since a reply seldom repeats its question
+_MOST_QUOTED = 60  # turns
+
+
+class Found(NamedTuple):
+    spoken: list[int]  # turns of the user or the assistant, the likeliest first
+    result: int | None  # a tool result that has words of the message which are nowhere in sight
+    is_asked: bool  # the message is a question, and so it is worth making room
+
+
+def look_up(conversation: Conversation, index: Index, asked: int, in_sight: Flags, partly_shown: str) -> Found:
+    """`partly_shown` is what the request holds of the results that were shortened."""
+    question = own_words(conversation.turns[asked])
+    hits, is_asked = index.search(question, asked), is_question(question)
+    if not len(hits.terms):
+        return Found([], None, is_asked)
+    least = (_ASKED if is_asked else _MENTIONED) * hits.weights.sum() / math.sqrt(hits.found)
+    roles = np.array([turn.role for turn in conversation.turns[:asked]])
+    is_spoken = (roles == "user") | (roles == "assistant")
+    unseen = ~hits.has[:, in_sight].any(axis=1)
+
+    result = None
+    if (missing := weighed(hits.weights * unseen, hits.has) * ~is_spoken).max() >= least and partly_shown:
+        shown = np.isin(hits.terms, Index().extended([partly_shown]).terms)
+        missing = weighed(hits.weights * (unseen & ~shown), hits.has) * ~is_spoken
+    if missing.max() >= least:
+        result = int(asked - 1 - missing[::-1].argmax())
+
+    best = int((hits.scores * (is_spoken & ~(in_sight & np.append(in_sight[1:], False)))).argmax())
+    is_match = is_spoken[best] and hits.weights[hits.has[:, best]].sum() >= least
+    is_follow_up = hits.weights[hits.has[:, -2:].any(axis=1)].sum() >= _FOLLOW_UP * hits.weights.sum() / math.sqrt(
+        hits.found
+    )
+    is_wanted = is_match and not is_follow_up and (is_asked or (unseen & hits.has[:, best]).any())
+    return Found(_likely(hits, is_spoken & (index.lengths[:asked] > 0)) if is_wanted else [], result, is_asked)
+
+
+def _likely(hits: Hits, is_spoken: Flags) -> list[int]:
+    reach = len(_NEIGHBOURS) // 2
+    worth = np.convolve(hits.scores**2 * is_spoken, _NEIGHBOURS)[reach:-reach].round(9) * is_spoken
+    best = np.argsort(-worth, kind="stable")[:_MOST_QUOTED]
+    likely: list[int] = best[worth[best] >= _LIKELY * worth.max()].tolist()
+    return likely
+
+
+class Excerpts:
+    """Old turns as one message, to stand before the question."""
+
+    def __init__(self, conversation: Conversation, shortener: Shortener, position: int) -> None:
+        self._conversation, self._shortener, self._position = conversation, shortener, position
+        self._frame = conversation.size(Turn("user", (HEADER,))) + conversation.size(ACKNOWLEDGEMENT)
+
+    def most_tokens(self, indexes: list[int]) -> int:
+        conversation = self._conversation
+        return self._frame + sum(min(conversation.size(conversation.turns[index]), 2 * SHORT) for index in indexes)
+
+    def quoted(self, likely: list[int], tokens: float) -> dict[int, str]:
+        """As many of the turns as fit, in their order."""
+        lines: dict[int, str] = {}
+        tokens -= self._frame
+        for index in likely:
+            if tokens < BRIEF:
+                break
+            new = {at: self._line(at) for at in (index, *self._amendments(index)) if at not in lines}
+            if (cost := sum(map(self._conversation.count, new.values()))) <= tokens:
+                lines, tokens = lines | new, tokens - cost
+        return dict(sorted(lines.items()))
+
+    def _amendments(self, index: int) -> list[int]:
+        """The user's later messages that may change what a turn says. They are quoted with it, even if in sight."""
+        conversation = self._conversation
+        position = conversation.position_of(index) - (conversation.turns[index].role == "assistant")
+        if conversation.exchanges[position].role != "user" or not is_statement(conversation, position):
+            return []
+        return [at for at in self._corrections if at > index]
+
+    @lazy
+    def _corrections(self) -> list[int]:
+        conversation = self._conversation
+        indexes = (conversation.exchanges[at].indexes.start for at in conversation.requests if at < self._position)
+        turns = ((index, conversation.turns[index]) for index in indexes)
+        return [index for index, turn in turns if conversation.size(turn) <= 2 * BRIEF and is_correction(turn.text)]
+
+    def _line(self, index: int) -> str:
+        conversation, turn = self._conversation, self._conversation.turns[index]
+        text = own_words(turn)
+        if conversation.size(turn) > 2 * SHORT:
+            question = own_words(conversation.turns_at(self._position)[0])
+            text = self._shortener.documents([text], question, SHORT, hint="").texts[0]
+        return f"{turn.role}: {text}\n"

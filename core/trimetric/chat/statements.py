@@ -1,0 +1,60 @@
+"""Tells what a user's message does: whether it asks, lays down a rule, or takes something back.
+
+The cues only rank messages, for when some must go. A message with none of them still outlasts all other history.
+"""
+
+import re
+
+from trimetric.chat.conversation import Conversation
+from trimetric.chat.edits import own_words
+from trimetric.text.languages import has_qualifier
+
+_SENTENCE = re.compile(r"[^.!?。！？؟\n]++[.!?。！？؟]*+")
+_ASKING = re.compile(
+    r"(?i)[?？؟]$|^\W*(?:please\W+)?(?:wh(?:at|o|en|ere|ich|y)|how|remind|recall|list|summari[sz]e|recap)\b"
+)
+_RULE = re.compile(
+    r"(?i)\b(?:must|always|only|every|from now on|make sure|remember|prefer\w*|avoid|call me|my|i['’]m|i am"
+    r"|immer|ab jetzt|meine?|siempre|mis?|toujours|désormais|m(?:on|a|es)|sempre|всегда|мо[йяи])\b"
+    r"|これから|必ず|常に|今後|以后|总是|必须|我的|항상|دائم|हमेशा"
+)
+_CORRECTION = re.compile(
+    r"(?i)\b(?:actually|instead|rather|sorry|oops|wait|meant|wrong|mistake|correction|scra(?:p|tch)|cancel\w*|forget"
+    r"|ignore|undo|chang(?:e|ed)|moved|switch\w*|update[ds]?|make (?:it|that)|no longer|never mind|after all"
+    r"|second thought|doch|statt\w*|eigentlich|lieber|umgezogen|vergiss|en realidad|mejor|perdón|olvida|cambi\w+"
+    r"|en fait|plutôt|finalement|pardon|oublie\w*|invece|na verdade|вместо|извини\w*|отмен\w+)\b"
+    r"|やっぱり|やはり|変更|訂正|取り消|其实|改成|改为|取消|不对|취소|변경|بدل"
+)
+_ACKNOWLEDGEMENT = 24  # tokens; a reply of one short sentence
+_FIGURE = re.compile(r"[\d@]")
+
+
+def is_question(text: str) -> bool:
+    """Whether most of the text asks."""
+    return 2 * sum(len(sentence) for sentence in _SENTENCE.findall(text) if _ASKING.search(sentence)) > len(text)
+
+
+def is_rule(text: str) -> bool:
+    return bool(_RULE.search(text) or has_qualifier(text))
+
+
+def is_correction(text: str) -> bool:
+    return bool(_CORRECTION.search(text))
+
+
+def is_statement(conversation: Conversation, position: int) -> bool:
+    """Whether a user's message may hold beyond its own answer: a rule, a figure, or a correction.
+
+    In any language, a message that was merely acknowledged told something.
+    """
+    index = conversation.exchanges[position].indexes.start
+    text, replies = own_words(conversation.turns[index]), conversation.turns[index + 1 : index + 2]
+    if is_question(text):
+        return is_correction(text)
+    is_acknowledged = any(not reply.calls and conversation.size(reply) <= _ACKNOWLEDGEMENT for reply in replies)
+    return is_acknowledged or bool(_FIGURE.search(text)) or is_rule(text) or is_correction(text)
+
+
+def first_sentence(text: str) -> str:
+    match = re.match(r"\s*[^\n]*?(?:[.!?।؟](?=\s|$)|[。！？]|(?=\n)|$)", text)
+    return match[0].strip() if match else ""
