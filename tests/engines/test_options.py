@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 import shutil
 import threading
 import weakref
@@ -9,12 +10,14 @@ import weakref
 import pytest
 from transformers import AutoConfig, AutoTokenizer
 
-from engine_checks import MODEL
+import samples
+from engine_checks import MODEL, TOOL_TEMPLATE
 from trimetric import Compressor, EngineError, close_engine, get_engine
 from trimetric.engines import gpu, vllm_generator
 from trimetric.engines.environment import changes_undone
 from trimetric.engines.interface import EngineSpec
 from trimetric.engines.local_model import LocalModel
+from trimetric.text.fast_encoder import FastEncoder
 
 SECRET = "my-own-test-secret"
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -96,3 +99,13 @@ def test_only_the_starting_threads_changes_to_the_environment_are_undone(monkeyp
         None,
         "after",
     ]
+
+
+@pytest.mark.parametrize(("name", "is_sped_up"), [("openai-community/gpt2", True), (MODEL, False)])
+def test_an_engine_counts_what_its_tokenizer_encodes(name, is_sped_up):
+    model = LocalModel(EngineSpec(name, "vllm", options={"chat_template": TOOL_TEMPLATE}))
+    text = samples.mixed_document(random.Random(0)) + " <|endoftext|> Half of a pair \ud83d"
+    messages = [{"role": "user", "content": text}]
+    assert model.count(text) == len(model.encode(text))
+    assert model.count_messages(messages) == len(model.prompt_ids(messages))
+    assert isinstance(getattr(model.count, "__self__", None), FastEncoder) == is_sped_up

@@ -15,7 +15,7 @@ from weakref import WeakSet
 
 from pydantic import ConfigDict, Field, validate_call
 
-from trimetric.cache import ForkSafeLock, lazy
+from trimetric.cache import ForkSafeLock
 from trimetric.engines import gpu, loop, transformers_tools
 from trimetric.engines.credentials import BackendOptions, Credential, ServerUrl
 from trimetric.engines.interface import (
@@ -33,6 +33,7 @@ from trimetric.engines.server import ServerGenerator, ServerModel
 from trimetric.engines.transformers_generator import TransformersGenerator
 from trimetric.engines.vllm_generator import VllmGenerator
 from trimetric.errors import BudgetError, EngineError, require_extra
+from trimetric.text.tokens import Count
 
 _EXTRAS = {"vllm": "vllm", "transformers": "neural", "openai": "openai"}
 _CLOSED = "the engine was closed"
@@ -90,11 +91,10 @@ class Engine:
     def can_call_tools(self) -> bool:
         return self.can_constrain or bool(transformers_tools.response_template(cast(LocalModel, self._prompter)))
 
-    @lazy
-    def count(self) -> Callable[[str], int]:
-        """Caches are keyed by this function, so it is one object, and it keeps neither the engine nor its key alive."""
-        encode = self._prompter.encode
-        return lambda text: len(encode(text))
+    @property
+    def count(self) -> Count:
+        """This function counts the tokens of a text."""
+        return self._prompter.count
 
     def encode(self, text: str) -> list[int]:
         return self._prompter.encode(text)

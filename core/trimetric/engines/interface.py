@@ -1,6 +1,6 @@
 """What an engine is asked for, and what a generator has to offer."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from pydantic import SecretStr
 
 from trimetric.engines.credentials import errors_without
+from trimetric.text.tokens import Count
 
 BackendName = Literal["vllm", "transformers", "openai"]
 Messages = list[dict[str, Any]]  # in OpenAI's format, with plain text as content
@@ -112,8 +113,10 @@ class Prompter(Protocol):
     def window(self) -> int: ...
 
     @property
-    def encode(self) -> Callable[[str], list[int]]:
-        """This function refers to no credential, so a cache may keep it."""
+    def count(self) -> Count:
+        """Caches are keyed by this function, so it is always the same object, and it refers to no credential."""
+
+    def encode(self, text: str) -> list[int]: ...
 
     def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int: ...
 

@@ -2,9 +2,8 @@
 
 import copy
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from trimetric.cache import lazy
 from trimetric.engines.credentials import revealed
 from trimetric.engines.hub import turn_off_hub_telemetry
 from trimetric.engines.interface import EngineSpec, Messages
-from trimetric.text.tokens import SEPARATOR, without_surrogates
+from trimetric.text.tokens import SEPARATOR, Count, hugging_face_count, without_surrogates
 
 # By default the window is one whose KV cache fits what a T4 has left at utilisation 0.55 beside a 4-bit 8B model.
 _MAX_DEFAULT_WINDOW = 8192
@@ -77,9 +76,16 @@ class LocalModel:
             raise ValueError(f"window is {self.spec.window}, but {self.spec.model} reads at most {longest} tokens")
         return self.spec.window or min(longest, _MAX_DEFAULT_WINDOW, int(_DEFAULT_KV_BYTES / self.kv_bytes_per_token))
 
-    @property
-    def encode(self) -> Callable[[str], list[int]]:
-        return partial(_encode, self.tokenizer)
+    @lazy
+    def count(self) -> Count:
+        tokenizer = self.tokenizer
+        if backend := getattr(tokenizer, "backend_tokenizer", None):
+            # It gets a copy, because it changes settings, which fails while another thread is encoding.
+            return hugging_face_count(copy.deepcopy(backend))
+        return lambda text: len(_encode(tokenizer, text))
+
+    def encode(self, text: str) -> list[int]:
+        return _encode(self.tokenizer, text)
 
     def prompt_ids(self, messages: Messages, tools: Sequence[Any] = ()) -> list[int]:
         if self.tokenizer.chat_template:
@@ -101,6 +107,8 @@ class LocalModel:
         )
 
     def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
+        if self.tokenizer.chat_template:
+            return self.count(self.render(messages, tools))
         return len(self.prompt_ids(messages, tools))
 
     @property

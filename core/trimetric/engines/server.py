@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from trimetric.cache import lazy
@@ -10,6 +10,7 @@ from trimetric.engines.credentials import revealed
 from trimetric.engines.interface import Delta, EngineSpec, Messages, Sampling, call_pieces
 from trimetric.text import cl100k
 from trimetric.text.estimate import estimate_tokens
+from trimetric.text.tokens import Count
 
 _NO_SUCH_PATH = (404, 405, 501)
 _TOKENIZE_PAUSE_S = 60  # before a server that seems to have no /tokenize is asked again
@@ -54,9 +55,12 @@ class ServerModel:
         return served[self.spec.model]
 
     @property
-    def encode(self) -> Callable[[str], list[int]]:
+    def count(self) -> Count:
         """This stands in for the server's tokenizer as text is chosen. `count_messages` decides what fits."""
-        return cl100k.encode_default
+        return cl100k.count
+
+    def encode(self, text: str) -> list[int]:
+        return cl100k.encode_default(text)
 
     def count_messages(self, messages: Messages, tools: Sequence[Any] = ()) -> int:
         """The count is exact if the server's `/tokenize` takes the prompt, and otherwise an estimate with a margin."""
