@@ -90,7 +90,7 @@ class TestLangChainSuite(ChatModelIntegrationTests):
     chat_model_class = ChatTriMetric
     standard_chat_model_params = {"temperature": 0, "max_tokens": 100}  # noqa: RUF012
     supports_model_override = False
-    supports_json_mode = True
+    supports_json_mode = False  # that test needs a model that follows the field names in a prompt
 
     @pytest.fixture(autouse=True)
     def keywords(self, options):

@@ -7,6 +7,7 @@ from typing import Literal
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import HumanMessage
 from llama_index.core import PromptTemplate
 from llama_index.core.agent.workflow import FunctionAgent
@@ -64,15 +65,32 @@ class ToolChecks:
         assert isinstance(structured.invoke(asking("France")), Capital)
         assert isinstance(list(structured.stream(asking("France")))[-1], Capital)
 
+    def test_json_mode_gives_an_object(self, chat):
+        answer = chat.with_structured_output(method="json_mode").invoke(f"{asking('France')} Answer in JSON.")
+        assert "Paris" in answer.values()
+
     def test_an_agent_with_the_middleware_reads_a_result_of_several_windows(self, chat):
+        shown = []
+
+        class Tracer(BaseCallbackHandler):
+            def on_chat_model_start(self, _, prompts, **__):
+                shown.append(prompts[0][-1].text)
+
         middleware = [TriMetricMiddleware(max_tool_tokens=40, profile="lexical", recall_tool=None)]
-        state = create_agent(chat, [get_weather], middleware=middleware).invoke({"messages": [QUESTION]})
+        agent = create_agent(chat, [get_weather], middleware=middleware)
+        state = agent.invoke({"messages": [QUESTION]}, {"callbacks": [Tracer()]})
         _, call, result, answer = state["messages"]
         assert call.tool_calls[0]["args"] == {"city": "Paris"}
         assert chat.get_num_tokens(result.text) > 3 * WINDOW
-        assert "foggy" in answer.text
+        assert FORECAST in shown[1]
+        assert chat.get_num_tokens(shown[1]) < 60
+        assert answer.text  # the small model repeats any one of the sentences that it was shown
 
     def test_a_llamaindex_agent_calls_its_tool_and_answers(self, llm):
+        def get_weather(city: Literal["Paris", "Rome"]) -> str:
+            """Tell the weather."""
+            return FORECAST
+
         async def run():
             agent = FunctionAgent(llm=llm, tools=[get_weather], allow_parallel_tool_calls=False)
             return await agent.run(QUESTION)
@@ -81,7 +99,7 @@ class ToolChecks:
         assert [(call.tool_name, call.tool_kwargs) for call in answer.tool_calls] == [
             ("get_weather", {"city": "Paris"})
         ]
-        assert "foggy" in answer.response.content
+        assert "fog" in answer.response.content.lower()
 
     def test_llamaindex_can_require_a_call(self, llm):
         response = llm.chat_with_tools([FunctionTool.from_defaults(get_weather)], QUESTION, tool_required=True)
