@@ -13,8 +13,9 @@ from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, settings
 
 import samples
+from chats import agent_run, requests
 from pools import running_pool, wait_until
-from trimetric import Compressor
+from trimetric import Compressor, clear_cache
 from trimetric.cli import main
 from trimetric.service.app import create_app
 from trimetric.service.gate import Limits
@@ -76,6 +77,15 @@ def test_a_token_that_cannot_be_sent_is_refused_without_being_quoted(token):
         with pytest.raises(ValueError, match="one line of ASCII") as raised:
             construct(token=token)
         assert TOKEN not in "".join(traceback.format_exception(raised.value))
+
+
+def test_an_answer_does_not_tell_whether_the_conversation_so_far_was_sent_before():
+    pool, bodies = client(), [{"messages": each, "settings": {"max_tokens": 600}} for each in requests(agent_run(10))]
+    in_turn = [pool.post("/v1/messages", json=body).json() for body in bodies]
+    assert "compacted" in in_turn[-1]["report"]["reason"]
+    for body, answer in zip(bodies, in_turn, strict=True):
+        clear_cache()
+        assert pool.post("/v1/messages", json=body).json() == answer
 
 
 def test_our_own_error_is_a_500_that_quotes_nothing(caplog):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
@@ -16,6 +16,7 @@ class Job(BaseModel):
     """What a caller knows of one request besides its messages and the settings. A pool takes these fields too."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+    shares_cache: ClassVar[bool] = False  # with strangers, so the report must not depend on what is in it
 
     tools: Sequence[Any] = Field((), description="Tool schemas, which count and are never changed")
     system: str = Field("", description="Instructions that are sent beside the messages, which count too")
@@ -38,6 +39,7 @@ class ChatBudget:
     tool_ceilings: tuple[tuple[str, int], ...] = ()
     whole_tools: frozenset[str] = frozenset()
     recall_tool: str = ""
+    shares_cache: bool = False
 
     def tool_ceiling(self, name: str) -> float:
         ceilings = dict(self.tool_ceilings)
@@ -62,4 +64,5 @@ def make_budget(settings: Settings, job: Job) -> ChatBudget:
         tool_ceilings=tuple(sorted(per_tool.items())) if isinstance(per_tool, dict) else (("*", per_tool),),
         whole_tools=job.whole_tools,
         recall_tool=job.recall_tool,
+        shares_cache=job.shares_cache,
     )

@@ -1,6 +1,6 @@
 """These are the JSON bodies. No field can name something to load or hold a regular expression."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
@@ -81,6 +81,8 @@ class BatchBody(Body):
 
 
 class MessagesBody(Job):
+    shares_cache: ClassVar[bool] = True
+
     messages: list[dict[str, Any]] = Field([])
     turns: list[Turn] = Field([], description="What the Python client sends in place of messages, without images")
     pinned: tuple[StrictInt, ...] = ()

@@ -16,7 +16,7 @@ from trimetric.chat.messages import Messages
 from trimetric.compressor import Compressor, run_chunks, run_messages
 from trimetric.errors import BudgetError
 from trimetric.remote.protocol import BatchBody, CompressBody, MessagesBody, Offer, Options, Task
-from trimetric.result import Report
+from trimetric.result import ChatReport, Report
 from trimetric.service.metrics import Reading
 from trimetric.settings import Settings
 from trimetric.stored import first_fault
@@ -137,7 +137,9 @@ def _check_value_count(content: object) -> None:
 
 
 def _discreet(report: AnyReport) -> AnyReport:
-    """Cache hits, and the time of each stage, would tell a client which texts another has sent."""
+    """Cache hits, and the time that the work took, would tell a client which texts another has sent."""
+    if isinstance(report, ChatReport):
+        report = replace(report, cost=replace(report.cost, scorer=0.0))
     return replace(report, cache_hits=0, timings_ms={})
 
 

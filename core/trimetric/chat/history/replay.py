@@ -57,7 +57,9 @@ class Replay:
         last_due = max((at for at, room in enumerate(rooms) if room.is_due), default=0)
         for room in rooms[last_due:]:
             if room is rooms[-1]:
-                history.previous = list(history.sent) if history.stop == batches[-1].start else []
+                # The request before a compaction is known only from the cache.
+                is_known = history.stop == batches[-1].start and not (room.is_due and self._budget.shares_cache)
+                history.previous = list(history.sent) if is_known else []
             if not room.is_due:
                 self._append(room)
             if room.is_due or history.tokens > room.limit:
