@@ -3,28 +3,34 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from trimetric.chat.history.forms import Form, Forms
 from trimetric.chat.history.schedule import LARGEST, SMALL, Room
 from trimetric.chat.history.steps import BRIEF, SHORT, Step, total
+from trimetric.chat.history.values import Values, listed
 from trimetric.chat.history.working_set import Passage, passages_in_use
 from trimetric.chat.results.kinds import loads_guide
 from trimetric.chat.results.selection import MARK_TOKENS
-from trimetric.chat.statements import is_statement
+from trimetric.chat.statements import is_statement, standing_rules
+from trimetric.chat.turns import all_text
 
 # Shares of the room for old exchanges, chosen on the tuning rows of benchmarks/chat.py.
-_NEWEST = 0.4  # for those that stay whole because they are new
-_IN_USE = 0.45  # for older results that the newest turns refer to
+_NEWEST = 0.25  # for those that stay whole because they are new
+_IN_USE = 0.8  # for older results that the newest turns refer to
+_GUIDES = 0.35  # for instructions that a tool gave, if they do not fit whole
+_VALUES = 0.35  # for the list of codes and names in what has gone
 _MARK_TOKENS = 5  # for the message that holds a record or the mark of a gap
 
 
 class Compaction:
-    def __init__(self, forms: Forms, room: Room, goal: float) -> None:
+    def __init__(self, forms: Forms, room: Room, goal: float, values: Values) -> None:
         self._forms, self._room, self._conversation = forms, room, forms.conversation
         self._requests = forms.conversation.requests[: bisect_right(forms.conversation.requests, room.stop - 1)]
         self._kept: dict[int, Step] = {}
         self._whole: set[int] = set()  # positions whose form is final
         self._shown: set[str] = set()  # the long results among them
+        self._values, self.note = values, ""
         self.left = goal
         self.first_new = room.stop - 1
         self.lost_statement = False
@@ -42,8 +48,9 @@ class Compaction:
         return next((at for at in newest if at in self._kept and exchanges[at].role == "assistant"), self.first_new)
 
     def keep_essentials(self, asked_for: int | None) -> None:
-        """The task, the newest steps, the user's messages with their outcomes, and the results that are in use."""
+        """The task, the newest steps, and the user's messages with their outcomes."""
         self._keep_task()
+        self._reserve_values(max(min(_VALUES * self.share, self.left - self._room.spoken), SMALL * self.left))
         self._keep_newest(SMALL * self.share, self._room.spared)
         guides = self._keep_guides()
         self._keep_rounds()
@@ -53,6 +60,8 @@ class Compaction:
         for position in [*guides, *reversed(self._requests)]:
             if position in self._kept or position in guides:
                 self._keep_whole(position)
+        self._whole.update(position for position in guides if position in self._kept)
+        self._reserve_values(_VALUES * self.share)
 
     def keep_rest(self) -> None:
         """Records of old calls, then the calls, then the assistant's prose and last of all the results."""
@@ -65,10 +74,19 @@ class Compaction:
         for position in positions:
             if not self._keep_whole(position) and not self._is_repeat(position):
                 break
+        self._reserve_values(_VALUES * self.share)
+
+    def _reserve_values(self, tokens: float) -> None:
+        """List the values that are out of sight. The list is written anew as more comes into sight."""
+        count = self._conversation.count
+        self.left += count(self.note)
+        texts = (text for step in self._kept.values() for text in (step.record, *map(all_text, step.turns)))
+        self.note = listed(self._values, "\n".join(texts), min(tokens, self.left), count)
+        self.left -= count(self.note)
 
     def keep_marked(self) -> None:
-        """A cache mark is where the provider looks for its entry, so its message stays if the ceiling allows."""
-        self.left += self._room.ceiling - self._room.goal
+        """A cache mark is where the provider looks for its entry, so its message stays, even at the cost of others."""
+        self.left += self._room.ceiling - self._room.goal + SMALL * self.share
         for position in self._conversation.marked:
             if position < self._room.stop and not (position in self._kept and self._kept[position].turns):
                 is_request = self._conversation.exchanges[position].role == "user"
@@ -131,7 +149,7 @@ class Compaction:
 
     def _keep_guides(self) -> list[int]:
         """Instructions that a tool gave rank with the user's own, and so do results that may not be shortened."""
-        forms, guides, tokens = self._forms, [], SMALL * self.share
+        forms, guides, tokens = self._forms, [], _GUIDES * self.share
         for position in reversed(range(self._room.stop - 1)):
             calls = [call for turn in self._conversation.turns_at(position) for call in turn.calls]
             if calls and position not in self._whole:
@@ -145,17 +163,18 @@ class Compaction:
         return guides
 
     def _keep_rounds(self) -> None:
-        """The newest first, so that no statement outlasts a later one that may change it."""
-        conversation, questions = self._conversation, []
-        for position in reversed(self._requests):
-            if not is_statement(conversation, position):
-                questions.append(position)
-            elif not self._keep(self._round(position, self._forms.abridged(position))):
-                self.lost_statement = True
-                return
-        for position in questions:
-            if not self._keep(self._round(position, self._forms.abridged(position))):
-                return
+        """Rules, other statements, and then questions. Each kind newest first, so none outlasts what may change it."""
+        conversation, requests = self._conversation, self._requests
+        is_crowded = self._room.spoken > self.left / 2
+        rules = standing_rules(conversation, requests) if is_crowded else []
+        statements = (position for position in reversed(requests) if is_statement(conversation, position))
+        self.lost_statement = not all(map(self._keep_round, chain(reversed(rules), statements)))
+        for position in () if self.lost_statement else reversed(requests):
+            if not self._keep_round(position):
+                break
+
+    def _keep_round(self, position: int) -> bool:
+        return self._keep(self._round(position, self._forms.abridged(position)))
 
     def _round(self, position: int, request: Step) -> list[Step]:
         """A request with its outcome: how the reply opens if tools were used, and else that it was answered."""

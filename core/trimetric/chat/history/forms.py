@@ -5,7 +5,7 @@ from functools import cache
 
 from trimetric.chat.budget import ChatBudget
 from trimetric.chat.conversation import Conversation
-from trimetric.chat.edits import bulk, with_bulk
+from trimetric.chat.edits import bulk, with_bulk, with_words
 from trimetric.chat.history.arrival import Arrivals
 from trimetric.chat.history.losses import Losses
 from trimetric.chat.history.steps import SHORT, Step
@@ -34,18 +34,25 @@ class Forms:
         self.recorded: Form = cache(lambda position: losses.recorded(given(position)))
 
     def in_part(self, position: int, passages: list[Passage]) -> Step:
-        """Of its long results only these passages, the likeliest first, and none of the prose beside its calls."""
+        """Of its long results and of the assistant's prose, only these passages, the likeliest first."""
         conversation, step = self.conversation, self.terse(position)
         turns = dict(zip(conversation.exchanges[position].indexes, step.turns, strict=True))
         lost = set(step.lost)
         for index, turn in zip(turns, self.lossless(position).turns, strict=True):
-            if own := [passage for passage in passages if passage.turn == index]:
-                tokens = min(sum(passage.tokens + MARK_TOKENS for passage in own), self.arrivals.limit(index))
-                if conversation.size(turn) > tokens:
-                    hint, spans = self.budget.hint(conversation.call(index).id), tuple(each.span for each in own)
-                    kept = self._shortener.passages(bulk(turn)[0], spans, int(tokens), hint)
-                    turns[index] = turns[index] if kept.texts == [ELLIPSIS] else with_bulk(turn, kept.texts)
-                else:
-                    turns[index] = turn
-                    lost.discard(index)
+            if not (own := [passage for passage in passages if passage.turn == index]):
+                continue
+            tokens = sum(passage.tokens + MARK_TOKENS for passage in own)
+            if not turn.is_result:
+                turns[index] = with_words(turn, _between_marks(own))
+            elif conversation.size(turn) > (tokens := min(tokens, self.arrivals.limit(index))):
+                hint, spans = self.budget.hint(conversation.call(index).id), tuple(each.span for each in own)
+                kept = self._shortener.passages(bulk(turn)[0], spans, int(tokens), hint)
+                turns[index] = turns[index] if kept.texts == [ELLIPSIS] else with_bulk(turn, kept.texts)
+            else:
+                turns[index] = turn
+                lost.discard(index)
         return Step(position, tuple(turns.values()), sum(map(conversation.size, turns.values())), frozenset(lost))
+
+
+def _between_marks(passages: list[Passage]) -> str:
+    return "".join(f"{ELLIPSIS}\n{passage.text}\n" for passage in sorted(passages)) + ELLIPSIS

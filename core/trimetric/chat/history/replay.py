@@ -17,10 +17,10 @@ from trimetric.chat.history.forms import Forms
 from trimetric.chat.history.layout import Sent, as_sent, lay_out
 from trimetric.chat.history.schedule import LARGEST, SMALL, Room, Schedule
 from trimetric.chat.history.steps import Step
-from trimetric.chat.history.values import REACH, Values, find_values, listed
+from trimetric.chat.history.values import find_values
 from trimetric.chat.results.shortening import Shortener
 from trimetric.chat.search import Index
-from trimetric.chat.turns import Turn, all_text
+from trimetric.chat.turns import Turn
 from trimetric.result import Report
 
 
@@ -95,20 +95,15 @@ class Replay:
 
     def _compact(self, room: Room, goal: float, asked_for: int | None = None) -> None:
         conversation, history = self._conversation, self._history
-        values, excess = None, 0.0
+        values, excess = find_values(conversation.turns[: conversation.exchanges[room.stop - 1].indexes.stop]), 0.0
         while True:
-            compaction = Compaction(self._forms, room._replace(ceiling=room.ceiling - excess), goal - excess)
+            compaction = Compaction(self._forms, room._replace(ceiling=room.ceiling - excess), goal - excess, values)
             compaction.keep_essentials(asked_for)
-            values = self._values(compaction.first_new) if values is None else values
-            reserved = conversation.count(
-                self._listed(values, compaction, min(SMALL * compaction.share, compaction.left))
-            )
-            compaction.left -= reserved
             compaction.keep_rest()
-            note = self._listed(values, compaction, min(reserved + compaction.left, 2 * SMALL * compaction.share))
-            compaction.left += reserved - conversation.count(note)
             compaction.keep_marked()
-            sent = lay_out(conversation, compaction.steps, self._budget.hint(), {compaction.note_place: note})
+            sent = lay_out(
+                conversation, compaction.steps, self._budget.hint(), {compaction.note_place: compaction.note}
+            )
             tokens = sum(conversation.size(each.turn) for each in sent)
             if tokens <= room.ceiling or excess >= room.ceiling:
                 break
@@ -121,15 +116,6 @@ class Replay:
         self._send(self._with_valid_reasoning(sent, (goal + room.limit) / 2 - tokens))
         for step in compaction.steps:
             self._note(step)
-
-    def _values(self, first_new: int) -> Values:
-        stop = self._conversation.exchanges[first_new].indexes.start
-        turns = ((stop - index, self._conversation.turns[index]) for index in range(max(stop - REACH, 0), stop))
-        return find_values((age, turn) for age, turn in turns if turn.role != "system")
-
-    def _listed(self, values: Values, compaction: Compaction, tokens: float) -> str:
-        texts = (text for step in compaction.steps for text in (step.record, *map(all_text, step.turns)))
-        return listed(values, "\n".join(texts), tokens, self._conversation.count) if values else ""
 
     def _with_valid_reasoning(self, sent: list[Sent], tokens: float) -> list[Sent]:
         """Signed reasoning stays where all before it is as it was when the model wrote it, for as long as it fits."""

@@ -9,13 +9,16 @@ from trimetric.chat.budget import ChatBudget
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import has_bulk, without_bulk
 from trimetric.chat.history.arrival import Arrivals
-from trimetric.chat.history.steps import BRIEF, SHORT
+from trimetric.chat.history.steps import SHORT
+from trimetric.chat.results.stubs import looks_like_json
 
 # Shares of the room for history, chosen on the tuning rows of benchmarks/chat.py.
-TARGET = 0.65  # what a compaction leaves, so that the requests after it only append
+TARGET = 0.4  # what a compaction leaves, so that the requests after it only append
 LARGEST = 0.75  # the most that a shortened step takes, which leaves room for a page of `recall`
 SMALL = 0.15  # the least for each other part of the history
-_FEWEST_APPENDED = 2  # steps of the usual size; room for fewer is not worth leaving empty
+_WORKING_SET = 10  # usual steps of the task in hand, for which a compaction leaves room even if that is more
+_SMALLEST_GOAL = 700  # tokens; so short a history is cheap to send anew
+_ANSWERED = 10  # tokens, for the mark that stands for a reply
 _SAMPLE = 20  # requests, by which a usual step is known
 
 # With no settings.
@@ -46,6 +49,7 @@ class Schedule:
     pinned: int = 0
     given: int = 0  # all but the pinned
     question: int = 0  # the user's newest words
+    read: int = 0  # since then, in files and output, for which a list of their values cannot stand in
     spoken: int = 0  # about what all the user's messages take in a compacted history
     growth: tuple[int, ...] = ()  # what each of the last few requests added
     planned: float = 0
@@ -67,8 +71,10 @@ class Schedule:
             self.given += newest
             self.arrived.append(self.arrived[-1] + (newest and tokens))
             if newest and exchange.role == "user":
-                self.spoken += self.question and min(self.question, SHORT) + BRIEF
-                self.question = conversation.size(without_bulk(turns[0]))
+                self.spoken += self.question and min(self.question, SHORT) + _ANSWERED
+                self.question, self.read = conversation.size(without_bulk(turns[0])), 0
+            elif turns[-1].is_result and not looks_like_json(turns[-1].text):
+                self.read += tokens
         self.growth = (*self.growth[1 - _SAMPLE :], self._last(len(batch)))
         ceiling = min(budget.ceiling, self.pinned + self.question + budget.text_ceiling)
         spared, untouched, room = self._wish(budget, newest)
@@ -91,12 +97,12 @@ class Schedule:
     def _goal(self, ceiling: float) -> float:
         fixed = self.pinned + self.question
         room = ceiling - fixed
-        step = median_low(self.growth)
-        least = max(TARGET * room, _FEWEST_APPENDED * step)
-        if least + step > room:
-            return ceiling
         newest = self._last(1) if self._last(1) < room else LARGEST * room
-        return min(fixed + max(least, newest + max(self.spoken, SMALL * room)), ceiling)
+        # Where the user's messages can't all stay, filling the room with them would rewrite it for every request.
+        spoken = self.spoken if newest + self.spoken <= room else 0
+        working_set = min(self.read, _WORKING_SET * median_low(self.growth))
+        least = max(TARGET * room, _SMALLEST_GOAL, working_set)
+        return min(fixed + max(least, newest + max(spoken, SMALL * room)), ceiling)
 
     def _last(self, exchanges: int) -> int:
         return self.arrived[-1] - self.arrived[max(len(self.arrived) - 1 - exchanges, 0)]

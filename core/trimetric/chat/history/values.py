@@ -2,43 +2,45 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from heapq import nlargest
 
+from trimetric.chat.results.stubs import looks_like_json
 from trimetric.chat.turns import Turn, all_text
 from trimetric.text.identifiers import find_identifiers
 from trimetric.text.tokens import Count
 
+# Chosen on the tuning rows of benchmarks/chat.py.
+_HALF_LIFE = 40  # turns
+_LEAST_WORTH = 0.05  # under that, a value is one of too many of its kind to be the one that is wanted
+_PLAIN_WORD = 0.3  # the worth of a name or a choice, where a code has 1
+
 _LEAD = "[… history shortened. Values in the omitted text: "
+_REACH = 2 * _HALF_LIFE
 _MOST_VALUES = 200
-_HALF_LIFE = 40  # turns; chosen on the tuning rows of benchmarks/chat.py
-REACH = 4 * _HALF_LIFE
-_MOST_READ = 20_000  # characters of a turn; in a longer one, each value is one of too many to be worth listing
+_MOST_READ = 20_000  # characters of a turn
 _FIELD = re.compile(r'"(\w{1,30})": ?"([\w.@/:-]{3,80})"')
-_DIGITS = re.compile(r"\d")
-_AMOUNT = re.compile(r"[\d.:,]{1,8}[a-zA-Z]{0,3}")
+_CODE = re.compile(r"\d{3}|@|^[A-Z]+\d[A-Z\d]*$")
+_AMOUNT = re.compile(r"[\d.:,]{1,8}[a-zA-Z]{0,3}|0x[0-9a-f]+|\d+:.*|[\d-]+T[\d:.]+Z?")
 _VARYING = re.compile(r"[A-Z0-9]{5,}|[0-9a-f]{8,}|\d+")
 
 Values = dict[str, str]  # each with the key of the field that held it, if any did; the worthiest first
 
 
-def find_values(turns: Iterable[tuple[int, Turn]]) -> Values:
-    """Of turns with their ages. A value that was spoken counts once, and one in a result less for each of its kind."""
+def find_values(turns: list[Turn]) -> Values:
+    """A value that was spoken counts once, and one in a result less for each of its kind."""
     worth, keys = Counter[str](), dict[str, str]()
-    for age, turn in turns:
-        text = all_text(turn)[:_MOST_READ]
-        found = {
-            word: ""
-            for word, at in find_identifiers(text)
-            if (_DIGITS.search(word) or word.isupper()) and not text.startswith('":', at + len(word))
-        }
-        found |= {value: key for key, value in _FIELD.findall(text)}
-        kinds = {word: key or _VARYING.sub("#", word) for word, key in found.items() if not _AMOUNT.fullmatch(word)}
+    for age, turn in enumerate(reversed(turns[-_REACH:])):
+        found = _found(turn)
+        kinds = {word: key or _VARYING.sub("#", word) for word, key in found.items()}
         crowds = Counter(kinds.values())
         for word, kind in kinds.items():
-            worth[word] += 0.5 ** (age / _HALF_LIFE) / (crowds[kind] if turn.is_result else 1)
+            share = 1 / crowds[kind] if turn.is_result else 1
+            worth[word] += (
+                share * 0.5 ** (age / _HALF_LIFE) * (_PLAIN_WORD if word.isalpha() and not word.isupper() else 1)
+            )
             keys[word] = keys.get(word) or found[word]
-    return {word: keys[word] for word in nlargest(_MOST_VALUES, worth, key=worth.__getitem__)}
+    worthy = (word for word in worth if worth[word] >= _LEAST_WORTH)
+    return {word: keys[word] for word in nlargest(_MOST_VALUES, worthy, key=worth.__getitem__)}
 
 
 def listed(values: Values, in_sight: str, tokens: float, count: Count) -> str:
@@ -53,3 +55,13 @@ def listed(values: Values, in_sight: str, tokens: float, count: Count) -> str:
                 tokens -= cost
     lines = [f"{key}: {', '.join(words)}".removeprefix(": ") for key, words in sorted(groups.items())]
     return f"{_LEAD}{'; '.join(lines)}]" if lines else ""
+
+
+def _found(turn: Turn) -> Values:
+    """Any short string of a JSON result is a value. Elsewhere only what looks like a code is."""
+    text = "" if turn.role == "system" else all_text(turn)[:_MOST_READ]
+    is_json = turn.is_result and looks_like_json(text)
+    words = (word for word, at in find_identifiers(text) if not text.startswith('":', at + len(word)))
+    found = {word: "" for word in words if _CODE.search(word) or (is_json and word.isupper())}
+    found |= {value: key for key, value in _FIELD.findall(text) if is_json or value in found}
+    return {word: key for word, key in found.items() if not _AMOUNT.fullmatch(word)}

@@ -1,4 +1,4 @@
-"""Finds the passages of old results that are still in use: those that the assistant has been speaking of."""
+"""Ranks the passages of old steps by how likely they are to be still in use."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,14 +11,21 @@ from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import bulk
 from trimetric.chat.history.steps import SHORT, Step
 from trimetric.chat.search import Index
+from trimetric.chat.turns import Turn
 from trimetric.text.protected import Span
 
-# Chosen on the tuning rows of benchmarks/chat.py.
-_DECAY = 15  # exchanges, after which a passage is worth half as much
-_UNMENTIONED = 0.2  # what a passage is worth that has no word of the talk, where the best match has 1 more
-_LISTING = 3  # the further worth of a file's text, which an edit must quote, over what a command printed
+# A logistic regression's weights, fitted to the lines that coding agents went on to edit, on half of `swe_agent`.
+_AGE = -0.06  # for each exchange since
+_LISTED = 3.2  # for a file's text, which an edit must quote, over what a command printed
+_SPOKEN_OF = 1.6  # for the best match with what the assistant said last
+_QUOTED = 1.6  # for code that the assistant wrote out itself
+_SIZE = -0.5  # for the logarithm of its message's tokens, since a narrow view was asked for on purpose
+
 _PASSAGE = re.compile(r"(?:[^\n]{0,300}\n){1,20}|.{1,800}", re.DOTALL)
+_FENCED = re.compile(r"```.*?```", re.DOTALL)
 _LISTED_LINE = re.compile(r"^(?: *\d+[\t:→|-]|[ \t]{2}|\t)", re.MULTILINE)
+_LONG_LINE = re.compile(r"^[\s\d:→|-]*+(.{16,})", re.MULTILINE)  # without its number and its indentation
+_TALK = 3  # exchanges, in which the assistant says what it is working on
 _REACH = 60  # exchanges
 _MOST_READ = 10  # times the tokens that may be kept, which bounds the work
 
@@ -27,30 +34,45 @@ class Passage(NamedTuple):
     position: int
     turn: int
     span: Span
+    text: str
     tokens: float
 
 
-def passages_in_use(conversation: Conversation, steps: Iterable[Step], stop: int, tokens: float) -> list[Passage]:
-    """Of steps that come newest first. The passages likeliest to be needed come first."""
-    found = list(_passages(conversation, islice(steps, _REACH), _MOST_READ * tokens))
-    if not found:
-        return []
-    passages, texts = zip(*found, strict=True)
-    turns = (turn for at in range(max(stop - _REACH, 0), stop) for turn in conversation.turns_at(at))
-    talk = [turn.text for turn in turns if turn.role == "assistant" and turn.text]
-    scores = Index().extended(list(texts)).search(" ".join(talk or conversation.task(stop - 1)), len(texts)).scores
-    ages = stop - np.array([passage.position for passage in passages])
-    listed = np.array([len(_LISTED_LINE.findall(text)) / (text.count("\n") + 1) for text in texts])
-    worth = (scores / (scores.max() or 1) + _UNMENTIONED) * 0.5 ** (ages / _DECAY) * (1 + _LISTING * listed)
-    return [passages[at] for at in np.argsort(-worth.round(9), kind="stable")]
+def passages_in_use(conversation: Conversation, steps: Iterable[Step], stop: int, tokens: float) -> Iterator[Passage]:
+    """Of steps that come newest first. The likeliest come first, and one that only repeats those is left out."""
+    if not (passages := list(_passages(conversation, islice(steps, _REACH), _MOST_READ * tokens))):
+        return
+    newest = (turn for at in range(max(stop - _TALK, 0), stop) for turn in conversation.turns_at(at))
+    talk = " ".join([turn.text for turn in newest if turn.role == "assistant"]).strip()
+    texts, turns = [each.text for each in passages], [conversation.turns[each.turn] for each in passages]
+    scores = Index().extended(texts).search(talk or " ".join(conversation.task(stop - 1)), len(texts)).scores
+    worth = (
+        _AGE * np.array([stop - each.position for each in passages])
+        + _LISTED * np.array([len(_LISTED_LINE.findall(text)) / (text.count("\n") + 1) for text in texts])
+        + _SPOKEN_OF * scores / (scores.max() or 1)
+        + _QUOTED * np.array([not turn.is_result for turn in turns])
+        + _SIZE * np.log(list(map(conversation.size, turns)))
+    )
+    seen: set[str] = set()
+    for at in np.argsort(-worth.round(9), kind="stable"):
+        if not (lines := set(_LONG_LINE.findall(texts[at]))) or not lines <= seen:
+            seen |= lines
+            yield passages[at]
 
 
-def _passages(conversation: Conversation, steps: Iterable[Step], tokens: float) -> Iterator[tuple[Passage, str]]:
+def _passages(conversation: Conversation, steps: Iterable[Step], tokens: float) -> Iterator[Passage]:
     for step in steps:
         for index, turn in zip(conversation.exchanges[step.position].indexes, step.turns, strict=True):
-            if turn.is_result and len(bulk(turn)) == 1 and (size := conversation.size(turn)) > SHORT:
-                text, tokens = bulk(turn)[0], tokens - size
-                for match in _PASSAGE.finditer(text):
-                    yield Passage(step.position, index, match.span(), size * len(match[0]) / len(text)), match[0]
+            for match in _matches(turn) if (size := conversation.size(turn)) > SHORT else ():
+                share = len(match[0]) / len(match.string)
+                tokens -= size * share
+                yield Passage(step.position, index, match.span(), match[0], size * share)
         if tokens < 0:
             return
+
+
+def _matches(turn: Turn) -> Iterable[re.Match[str]]:
+    if not turn.is_result:
+        return _FENCED.finditer(turn.text) if turn.role == "assistant" and not turn.documents else ()
+    texts = bulk(turn)
+    return _PASSAGE.finditer(texts[0]) if len(texts) == 1 else ()
