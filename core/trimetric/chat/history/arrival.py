@@ -10,6 +10,7 @@ from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import bulk, has_bulk, own_words, with_bulk, without_bulk
 from trimetric.chat.history.steps import SHORT, Step
 from trimetric.chat.results.blobs import without_blobs
+from trimetric.chat.results.importance import Query
 from trimetric.chat.results.kinds import is_prose, loads_guide, reads_json_file
 from trimetric.chat.results.shortening import Shortened, Shortener
 from trimetric.chat.results.stubs import reference
@@ -50,7 +51,7 @@ class Arrivals:
                     turns[at] = self._lossless_result(index, shown.get(turns[at].text))
         return Step(position, tuple(turns), sum(map(conversation.size, turns)))
 
-    def shortened(self, step: Step, tokens: float = math.inf, query: str = "") -> Step:
+    def shortened(self, step: Step, tokens: float = math.inf, question: str = "") -> Step:
         """The step within the budget's limits and within `tokens`, as far as its results and documents go."""
         if not (sizes := self._bulk_sizes(step)):
             return step
@@ -59,7 +60,7 @@ class Arrivals:
         wanted = {index: min(size, self.limit(index)) for index, size in sizes.items()}
         for index, share in _shares(wanted, tokens - self.frame_tokens(step)).items():
             if sizes[index] > share or self._is_pruned_unasked(index, sizes[index]):
-                asked = query or self._query(step.position, index)
+                asked = Query(question) if question else self._query(step.position, index)
                 shortened = self._shortened(index, turns[index], asked, share if sizes[index] > share else None)
                 if shortened.texts != bulk(turns[index]):
                     turns[index] = with_bulk(turns[index], shortened.texts)
@@ -113,18 +114,18 @@ class Arrivals:
         turn = self._conversation.turns[index]
         return not turn.is_result or (is_prose(turn.text) and not loads_guide(self._conversation.call(index)))
 
-    def _query(self, position: int, index: int) -> str:
+    def _query(self, position: int, index: int) -> Query:
         conversation = self._conversation
         said = [own_words(turn) for turn in conversation.turns_at(position) if turn.role == "assistant"]
         # A call's keys are in every record of its result, and say nothing of which one is wanted.
         arguments = _KEY.sub(" ", conversation.call(index).arguments)
-        return " ".join([*reversed(conversation.task(position)), *said, arguments]).strip()
+        return Query(" ".join([*reversed(conversation.task(position)), *said]), arguments)
 
-    def _shortened(self, index: int, turn: Turn, query: str, tokens: int | None) -> Shortened:
+    def _shortened(self, index: int, turn: Turn, query: Query, tokens: int | None) -> Shortened:
         texts, call, shortener = bulk(turn), self._conversation.call(index), self._shortener
         hint = self._budget.hint(call.id) if turn.is_result else None
         if tokens is None or hint is None or len(texts) > 1:
-            return shortener.documents(texts, query, tokens, self._budget.is_automatic, hint)
+            return shortener.documents(texts, query.text, tokens, self._budget.is_automatic, hint)
         if loads_guide(call):
             return shortener.instructions(texts[0], tokens, hint)
         return shortener.result(texts[0], query, tokens, hint, call.name)

@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,17 +20,21 @@ from trimetric.chat.statements import is_rule
 from trimetric.text.parse.records import members_of
 from trimetric.text.protected import Span
 from trimetric.text.units import JSON, NO_UNIT, Kind, Units
-from trimetric.text.words import Ints
+from trimetric.text.words import Floats, Ints
 
 _EDGE_LINES = 2  # a command's status takes a line, and a harness may add one more
 _MOST_FIELDS = 30  # an object with more is a collection, keyed by its records' names
 _HEADER_DEPTH = 2  # a file and its hunks, or a class and its methods
 _COMMON = 0.1  # a word or a shape in this share of the units is part of the pattern
 _LIKELY = 0.4  # of the best score, for a unit to count as asked for
+_SHARES = 4, 2, 2, 1  # of the room: for failures, what was asked for, what else stands out, and headers
+_MOST_NAMES = 20  # of a query, its last ones
 _CHARACTERS_PER_TOKEN = 4
+_NAME = re.compile(r"\b[A-Za-z]\w{0,40}?(?:_[A-Za-z]|[a-z][A-Z])\w{0,40}\b")
 _WORD = re.compile(r"\b[^\W\d_]++\b")
 _NUMBER = re.compile(r"(?<![\w.:/-])-?\d{1,18}+(?:\.\d+)?(?![\d.:/-])")
-_NEGATED = r"(?<!\b0 )(?<!\bno )(?:{})(?!\w*\W{{1,3}}(?:0|null|none|false)\b)"
+# Neither "0 errors" nor a file such as "errors.py" is an alarm.
+_NEGATED = r"(?<!\b0 )(?<!\bno )(?:{})(?!\w*\W{{1,3}}(?:0|null|none|false)\b|s?\.[a-z]{{1,4}}\b)"
 _FAILING = (
     "error|fail|fatal|panic|exception|traceback|denied|refused|killed|abort|critical|timed? ?out|segmentation|crash"
 )
@@ -38,28 +43,35 @@ _WARNING = re.compile(_NEGATED.format("warn|deprecat"))
 _ALARM_HINT = re.compile(f"{_FAILING}|warn|deprecat|^[e!]+  |[✗✘❌]")  # many times faster than the two above
 
 
-def by_importance(output: Output, query: str) -> list[Pick]:
+class Query(NamedTuple):
+    """These are searched for apart, since a command's paths and flags would drown the question."""
+
+    said: str  # by the user and the assistant
+    arguments: str = ""  # of the call
+
+    @property
+    def text(self) -> str:
+        return f"{self.said} {self.arguments}".strip()
+
+
+def by_importance(output: Output, query: Query) -> list[Pick]:
     units, texts = output.units, _texts(output)
     shapes = _shapes(texts)
     crowds = Counter(shapes)
     sizes = np.array([crowds[shape] for shape in shapes])
     is_repeated = (sizes > max(_COMMON * len(texts), _EDGE_LINES)) & [kind != Kind.CODE for kind in units.kinds]
-    outstanding = _alarms(units, texts, shapes)
+    failures, unusual = _alarms(units, texts, shapes)
     if 2 * is_repeated.sum() > len(texts):
         rare = [unit for unit in sizes.argsort(kind="stable").tolist() if not is_repeated[unit]]
-        outstanding = [*outstanding[:1], _by_turns(texts, [rare, _extremes(texts)]), *outstanding[1:]]
+        unusual = _by_turns(texts, [(rare, 1), (_extremes(texts), 1)]) + unusual
     asked = _asked(units, texts, query)
-    queues = [list(dict.fromkeys(chain(*outstanding))), asked]
-    frame, headers = (
-        _frame(units),
-        [unit for unit in _headers(units) if not is_repeated[unit] or units.kinds[unit] != Kind.LINE],
-    )
+    headers = [unit for unit in _headers(units) if not is_repeated[unit] or units.kinds[unit] != Kind.LINE]
+    wanted = _by_turns(texts, list(zip((failures, asked, unusual, headers), _SHARES, strict=True)))
+    alone = set(headers).difference(failures, asked, unusual)
     dullness = is_repeated * (1 + (2 * sizes > len(texts)))
-    rest = np.lexsort((_distances([*chain(*outstanding[:1]), *asked] or [0], len(texts)), dullness))
-    alone = set(headers) - set(chain(*queues))
-    order = dict.fromkeys(chain(frame, _by_turns(texts, [*queues, headers])))
-    picks = [Pick(unit, unit in alone) for unit in order] + list(map(Pick, rest.tolist()))
-    return [pick for pick in picks if units.kinds[pick.unit] != Kind.CLOSE]
+    rest = np.lexsort((_distances([*failures, *asked] or [0], len(texts)), dullness))
+    picks = [Pick(unit, unit in alone) for unit in dict.fromkeys([*_frame(units), *wanted])]
+    return [pick for pick in [*picks, *map(Pick, rest.tolist())] if units.kinds[pick.unit] != Kind.CLOSE]
 
 
 def by_substance(output: Output) -> list[Pick]:
@@ -123,12 +135,26 @@ def _alarms(units: Units, texts: list[str], shapes: list[Hashable]) -> list[list
     return alarms
 
 
-def _asked(units: Units, texts: list[str], query: str) -> list[int]:
+def _asked(units: Units, texts: list[str], query: Query) -> list[int]:
     """The best match brings the rest of its function, the nearest parts first, in case not all of it fits."""
-    scores = Index().extended(texts).search(query, len(texts), most_holders=max(len(texts) // 3, _EDGE_LINES)).scores
-    likely: list[int] = np.argsort(-scores, kind="stable")[: (scores > _LIKELY * scores.max()).sum()].tolist()
-    around = next((group for group in units.firm if likely and likely[0] in group), ())
-    return list(dict.fromkeys([*sorted(around, key=lambda unit: abs(unit - likely[0])), *likely]))
+    index, most_holders = Index().extended(texts), max(len(texts) // 3, _EDGE_LINES)
+    queues = []
+    for words, share in ((query.said, 2), (query.arguments, 1)):
+        scores = index.search(words, len(texts), most_holders).scores
+        scores += (scores.max() or 1) * _named(texts, words, most_holders)
+        likely: list[int] = np.argsort(-scores, kind="stable")[: (scores > _LIKELY * scores.max()).sum()].tolist()
+        around = next((group for group in units.firm if likely and likely[0] in group), ())
+        queues.append(([*sorted(around, key=lambda unit: abs(unit - likely[0])), *likely], share))
+    return list(dict.fromkeys(_by_turns(texts, queues)))
+
+
+def _named(texts: list[str], words: str, most_holders: int) -> Floats:
+    """Which units have a name such as `get_many` to the letter. The search would take it apart into common words."""
+    named = np.zeros(len(texts))
+    for name in list(dict.fromkeys(_NAME.findall(words)))[-_MOST_NAMES:]:
+        holders = [unit for unit, text in enumerate(texts) if name in text]
+        named[holders] += 1 / len(holders) if 0 < len(holders) <= most_holders else 0
+    return named
 
 
 def _shapes(texts: list[str]) -> list[Hashable]:
@@ -160,10 +186,10 @@ def _distances(units: list[int], size: int) -> Ints:
     return distances
 
 
-def _by_turns(texts: list[str], queues: list[list[int]]) -> list[int]:
-    """The queues merged so that each gets the same tokens, and none can crowd the others out."""
+def _by_turns(texts: list[str], queues: list[tuple[list[int], int]]) -> list[int]:
+    """The queues merged so that each gets its share of the tokens, and none can crowd the others out."""
     spent: list[tuple[float, int]] = []
-    for queue in queues:
-        costs = (len(texts[unit]) / _CHARACTERS_PER_TOKEN + MARK_TOKENS for unit in queue)
+    for queue, share in queues:
+        costs = ((len(texts[unit]) / _CHARACTERS_PER_TOKEN + MARK_TOKENS) / share for unit in queue)
         spent += zip(accumulate(costs, initial=0.0), queue, strict=False)
     return [unit for _, unit in sorted(spent, key=lambda each: each[0])]

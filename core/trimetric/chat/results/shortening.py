@@ -6,7 +6,7 @@ from functools import partial
 
 from trimetric.cache import Cache
 from trimetric.chat.results.folding import fold
-from trimetric.chat.results.importance import by_importance, by_place, by_substance, touching
+from trimetric.chat.results.importance import Query, by_importance, by_place, by_substance, touching
 from trimetric.chat.results.kinds import is_prose
 from trimetric.chat.results.output import Output, split_output
 from trimetric.chat.results.selection import Pick, keep_in_order
@@ -65,12 +65,12 @@ class Shortener:
 
         return self._once((*texts, query, tokens, is_guarded, hint), build)
 
-    def result(self, text: str, query: str, tokens: int, hint: str, tool: str) -> Shortened:
+    def result(self, text: str, query: Query, tokens: int, hint: str, tool: str) -> Shortened:
         """Where nothing of it fits, a stub. JSON stays JSON even then."""
 
         def build() -> Shortened:
             if is_prose(text):
-                shortened = self.documents([text], query, tokens, hint=hint)
+                shortened = self.documents([text], query.text, tokens, hint=hint)
             else:
                 shortened = self._kept(split_output(text), partial(by_importance, query=query), tokens, hint)
             has_lost_shape = read_json(shortened.texts[0]) is None and read_json(text) is not None
