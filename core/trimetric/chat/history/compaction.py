@@ -17,7 +17,6 @@ from trimetric.chat.turns import all_text
 
 # Shares of the room for old exchanges, chosen on the tuning rows of benchmarks/chat.py.
 _NEWEST = 0.25  # for those that stay whole because they are new
-_IN_USE = 0.8  # for older results that the newest turns refer to
 _GUIDES = 0.35  # for instructions that a tool gave, if they do not fit whole
 _VALUES = 0.35  # for the list of codes and names in what has gone
 _MARK_TOKENS = 5  # for the message that holds a record or the mark of a gap
@@ -31,11 +30,11 @@ class Compaction:
         self._whole: set[int] = set()  # positions whose form is final
         self._shown: set[str] = set()  # the long results among them
         self._values, self.note = values, ""
-        self.left = goal
-        self.first_new = room.stop - 1
+        self._left = goal
+        self._first_new = room.stop - 1
         self.lost_statement = False
         self._keep_required()
-        self.share = max(self.left, 0)  # the room for old exchanges
+        self._share = max(self._left, 0)  # the room for old exchanges
 
     @property
     def steps(self) -> list[Step]:
@@ -44,49 +43,55 @@ class Compaction:
     @property
     def note_place(self) -> int:
         """A reply can take a note into its own message."""
-        exchanges, newest = self._conversation.exchanges, range(self.first_new, self._room.stop)
-        return next((at for at in newest if at in self._kept and exchanges[at].role == "assistant"), self.first_new)
+        exchanges, newest = self._conversation.exchanges, range(self._first_new, self._room.stop)
+        return next((at for at in newest if at in self._kept and exchanges[at].role == "assistant"), self._first_new)
 
-    def keep_essentials(self, asked_for: int | None) -> None:
+    def choose(self, asked_for: int | None) -> None:
+        """`asked_for` is an old exchange that the user's newest message is about."""
+        self._keep_essentials(asked_for)
+        self._keep_rest()
+        self._keep_marked()
+
+    def _keep_essentials(self, asked_for: int | None) -> None:
         """The task, the newest steps, and the user's messages with their outcomes."""
         self._keep_task()
-        self._reserve_values(max(min(_VALUES * self.share, self.left - self._room.spoken), SMALL * self.left))
-        self._keep_newest(SMALL * self.share, self._room.spared)
+        self._reserve_values(max(min(_VALUES * self._share, self._left - self._room.spoken), SMALL * self._left))
+        self._keep_newest(SMALL * self._share, self._room.spared)
         guides = self._keep_guides()
         self._keep_rounds()
         if asked_for is not None:
             self._keep_asked_for(asked_for)
-        self._keep_newest(_NEWEST * self.share, 0)
+        self._keep_newest(_NEWEST * self._share, 0)
         for position in [*guides, *reversed(self._requests)]:
             if position in self._kept or position in guides:
                 self._keep_whole(position)
         self._whole.update(position for position in guides if position in self._kept)
-        self._reserve_values(_VALUES * self.share)
+        self._reserve_values(_VALUES * self._share)
 
-    def keep_rest(self) -> None:
-        """Records of old calls, then the calls, then the assistant's prose and last of all the results."""
+    def _keep_rest(self) -> None:
+        """Records of old calls, the source code in use, the calls, the assistant's prose, and last the results."""
         forms = self._forms
-        self._keep_run(self._replies(), forms.recorded, SMALL * self.share)
-        self._keep_in_use(min(_IN_USE * self.share, self.left))
+        self._keep_run(sorted(self._replies(), key=self._only_reads), forms.recorded, SMALL * self._share)
+        self._keep_in_use(self._left)
         positions: Iterable[int] = self._replies()
         for form in (forms.recorded, forms.terse, forms.stubbed):
             positions = self._keep_run(positions, form)
         for position in positions:
             if not self._keep_whole(position) and not self._is_repeat(position):
                 break
-        self._reserve_values(_VALUES * self.share)
+        self._reserve_values(_VALUES * self._share)
 
     def _reserve_values(self, tokens: float) -> None:
         """List the values that are out of sight. The list is written anew as more comes into sight."""
         count = self._conversation.count
-        self.left += count(self.note)
+        self._left += count(self.note)
         texts = (text for step in self._kept.values() for text in (step.record, *map(all_text, step.turns)))
-        self.note = listed(self._values, "\n".join(texts), min(tokens, self.left), count)
-        self.left -= count(self.note)
+        self.note = listed(self._values, "\n".join(texts), min(tokens, self._left), count)
+        self._left -= count(self.note)
 
-    def keep_marked(self) -> None:
+    def _keep_marked(self) -> None:
         """A cache mark is where the provider looks for its entry, so its message stays, even at the cost of others."""
-        self.left += self._room.ceiling - self._room.goal + SMALL * self.share
+        self._left += self._room.ceiling - self._room.goal + SMALL * self._share
         for position in self._conversation.marked:
             if position < self._room.stop and not (position in self._kept and self._kept[position].turns):
                 is_request = self._conversation.exchanges[position].role == "user"
@@ -104,7 +109,7 @@ class Compaction:
         if stop - 1 not in self._kept:
             self._put(self._newest(free - question, question))
         if asked is not None:
-            self._put(self._within(asked, max(self.left / 2, question)))
+            self._put(self._within(asked, max(self._left / 2, question)))
 
     def _newest(self, free: float, question: int) -> Step:
         """Whole if the user's messages still find room, and otherwise held to its share."""
@@ -135,7 +140,7 @@ class Compaction:
         forms = self._forms
         for position in self._conversation.task(self._room.stop - 1).values():
             if position not in self._kept and not self._keep(self._round(position, forms.stubbed(position))):
-                tokens = int(LARGEST * self.left)
+                tokens = int(LARGEST * self._left)
                 self._keep([forms.losses.abridged(forms.stubbed(position), tokens)] if tokens > BRIEF else [])
 
     def _keep_newest(self, tokens: float, spared: int) -> None:
@@ -145,11 +150,11 @@ class Compaction:
                 spent += self._forms.arrivals.most_tokens(position, is_tight=True)
                 if (spent > tokens and position < self._room.stop - spared) or not self._keep_whole(position):
                     return
-                self.first_new = min(self.first_new, position)
+                self._first_new = min(self._first_new, position)
 
     def _keep_guides(self) -> list[int]:
         """Instructions that a tool gave rank with the user's own, and so do results that may not be shortened."""
-        forms, guides, tokens = self._forms, [], _GUIDES * self.share
+        forms, guides, tokens = self._forms, [], _GUIDES * self._share
         for position in reversed(range(self._room.stop - 1)):
             calls = [call for turn in self._conversation.turns_at(position) for call in turn.calls]
             if calls and position not in self._whole:
@@ -165,7 +170,7 @@ class Compaction:
     def _keep_rounds(self) -> None:
         """Rules, other statements, and then questions. Each kind newest first, so none outlasts what may change it."""
         conversation, requests = self._conversation, self._requests
-        is_crowded = self._room.spoken > self.left / 2
+        is_crowded = self._room.spoken > self._left / 2
         rules = standing_rules(conversation, requests) if is_crowded else []
         statements = (position for position in reversed(requests) if is_statement(conversation, position))
         self.lost_statement = not all(map(self._keep_round, chain(reversed(rules), statements)))
@@ -188,8 +193,8 @@ class Compaction:
     def _keep_asked_for(self, position: int) -> None:
         """A result that the user's newest message is about is shortened anew, for that message."""
         forms, question = self._forms, next(iter(self._conversation.task(self._room.stop - 1)))
-        step = forms.arrivals.shortened(forms.lossless(position), LARGEST * self.left, question)
-        if self._cost(step) <= self.left:
+        step = forms.arrivals.shortened(forms.lossless(position), LARGEST * self._left, question)
+        if self._cost(step) <= self._left:
             self._put(step)
 
     def _keep_in_use(self, tokens: float) -> None:
@@ -205,14 +210,14 @@ class Compaction:
                 tokens -= cost
         for position, passages in sorted(chosen.items(), reverse=True):
             step = forms.in_part(position, passages) if may_cut else forms.whole(position)
-            if self._cost(step) <= self.left and not self._is_repeat(position):
+            if self._cost(step) <= self._left and not self._is_repeat(position):
                 self._put(step)
 
     def _keep_run(self, positions: Iterable[int], form: Form, tokens: float = math.inf) -> list[int]:
         """Give the form to each exchange in turn, until one does not fit. Returns those that have it."""
-        run, least = [], self.left - tokens
+        run, least = [], self._left - tokens
         for position in positions:
-            if self.left <= least or not self._keep([form(position)]):
+            if self._left <= least or not self._keep([form(position)]):
                 break
             run.append(position)
         return run
@@ -224,6 +229,11 @@ class Compaction:
             if request < 0 or request in self._kept:
                 yield from (position for position in range(stop - 1, request, -1) if position not in self._whole)
             stop = request
+
+    def _only_reads(self, position: int) -> bool:
+        """A call that changes something has a short result, such as "Sent", and must not be made a second time."""
+        turns = self._conversation.turns_at(position)
+        return not any(turn.is_result and self._conversation.size(turn) <= 2 * BRIEF for turn in turns)
 
     def _is_repeat(self, position: int) -> bool:
         """Whether a newer step shows the same result."""
@@ -240,7 +250,7 @@ class Compaction:
         if position in self._whole:
             return True
         forms, known = self._forms, self._kept[position].tokens if position in self._kept else 0
-        if self._is_repeat(position) or forms.arrivals.most_tokens(position, is_tight=True) - known > self.left:
+        if self._is_repeat(position) or forms.arrivals.most_tokens(position, is_tight=True) - known > self._left:
             return False
         self._put(forms.whole(position))
         return True
@@ -248,14 +258,14 @@ class Compaction:
     def _keep(self, steps: list[Step]) -> bool:
         """All of the steps or none. No exchange goes back to a lesser form."""
         gains = [step for step in steps if step.position not in self._whole and self._cost(step) > 0]
-        if (cost := sum(map(self._cost, gains))) > max(self.left, 0):
+        if (cost := sum(map(self._cost, gains))) > max(self._left, 0):
             return False
-        self.left -= cost
+        self._left -= cost
         self._kept.update((step.position, step) for step in gains)
         return True
 
     def _put(self, step: Step) -> None:
-        self.left -= self._cost(step)
+        self._left -= self._cost(step)
         self._kept[step.position] = step
         self._settle(step.position)
 

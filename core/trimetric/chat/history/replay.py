@@ -98,9 +98,7 @@ class Replay:
         values, excess = find_values(conversation.turns[: conversation.exchanges[room.stop - 1].indexes.stop]), 0.0
         while True:
             compaction = Compaction(self._forms, room._replace(ceiling=room.ceiling - excess), goal - excess, values)
-            compaction.keep_essentials(asked_for)
-            compaction.keep_rest()
-            compaction.keep_marked()
+            compaction.choose(asked_for)
             sent = lay_out(
                 conversation, compaction.steps, self._budget.hint(), {compaction.note_place: compaction.note}
             )

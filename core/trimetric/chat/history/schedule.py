@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from statistics import median_low
 from typing import NamedTuple
 
 from trimetric.chat.budget import ChatBudget
@@ -10,16 +9,15 @@ from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import has_bulk, without_bulk
 from trimetric.chat.history.arrival import Arrivals
 from trimetric.chat.history.steps import SHORT
-from trimetric.chat.results.stubs import looks_like_json
+from trimetric.chat.results.kinds import is_source
 
 # Shares of the room for history, chosen on the tuning rows of benchmarks/chat.py.
 TARGET = 0.4  # what a compaction leaves, so that the requests after it only append
 LARGEST = 0.75  # the most that a shortened step takes, which leaves room for a page of `recall`
 SMALL = 0.15  # the least for each other part of the history
-_WORKING_SET = 10  # usual steps of the task in hand, for which a compaction leaves room even if that is more
+_WORKING_SET = 4500  # tokens of source files, for which a compaction leaves room, since an edit must quote them
 _SMALLEST_GOAL = 700  # tokens; so short a history is cheap to send anew
 _ANSWERED = 10  # tokens, for the mark that stands for a reply
-_SAMPLE = 20  # requests, by which a usual step is known
 
 # With no settings.
 _AUTOMATIC_ROOM = 48_000  # tokens; a few long files, and under half of the smallest window of a current hosted model
@@ -49,9 +47,8 @@ class Schedule:
     pinned: int = 0
     given: int = 0  # all but the pinned
     question: int = 0  # the user's newest words
-    read: int = 0  # since then, in files and output, for which a list of their values cannot stand in
+    has_source: bool = False  # a source file has been read since then
     spoken: int = 0  # about what all the user's messages take in a compacted history
-    growth: tuple[int, ...] = ()  # what each of the last few requests added
     planned: float = 0
     first_stop: float = math.inf  # of the first request that was compacted
 
@@ -72,10 +69,9 @@ class Schedule:
             self.arrived.append(self.arrived[-1] + (newest and tokens))
             if newest and exchange.role == "user":
                 self.spoken += self.question and min(self.question, SHORT) + _ANSWERED
-                self.question, self.read = conversation.size(without_bulk(turns[0])), 0
-            elif turns[-1].is_result and not looks_like_json(turns[-1].text):
-                self.read += tokens
-        self.growth = (*self.growth[1 - _SAMPLE :], self._last(len(batch)))
+                self.question, self.has_source = conversation.size(without_bulk(turns[0])), False
+            elif tokens > SHORT and turns[-1].is_result:
+                self.has_source = self.has_source or is_source(turns[-1].text)
         ceiling = min(budget.ceiling, self.pinned + self.question + budget.text_ceiling)
         spared, untouched, room = self._wish(budget, newest)
         limit = min(ceiling, untouched + room)
@@ -100,8 +96,7 @@ class Schedule:
         newest = self._last(1) if self._last(1) < room else LARGEST * room
         # Where the user's messages can't all stay, filling the room with them would rewrite it for every request.
         spoken = self.spoken if newest + self.spoken <= room else 0
-        working_set = min(self.read, _WORKING_SET * median_low(self.growth))
-        least = max(TARGET * room, _SMALLEST_GOAL, working_set)
+        least = max(TARGET * room, _SMALLEST_GOAL, _WORKING_SET * self.has_source)
         return min(fixed + max(least, newest + max(spoken, SMALL * room)), ceiling)
 
     def _last(self, exchanges: int) -> int:

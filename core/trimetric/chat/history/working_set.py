@@ -1,4 +1,4 @@
-"""Ranks the passages of old steps by how likely they are to be still in use."""
+"""Ranks the passages of source code in old steps by how likely an edit is to need them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,7 @@ import numpy as np
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import bulk
 from trimetric.chat.history.steps import SHORT, Step
+from trimetric.chat.results.kinds import is_source, listed_share
 from trimetric.chat.search import Index
 from trimetric.chat.turns import Turn
 from trimetric.text.protected import Span
@@ -23,7 +24,6 @@ _SIZE = -0.5  # for the logarithm of its message's tokens, since a narrow view w
 
 _PASSAGE = re.compile(r"(?:[^\n]{0,300}\n){1,20}|.{1,800}", re.DOTALL)
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
-_LISTED_LINE = re.compile(r"^(?: *\d+[\t:→|-]|[ \t]{2}|\t)", re.MULTILINE)
 _LONG_LINE = re.compile(r"^[\s\d:→|-]*+(.{16,})", re.MULTILINE)  # without its number and its indentation
 _TALK = 3  # exchanges, in which the assistant says what it is working on
 _REACH = 60  # exchanges
@@ -48,7 +48,7 @@ def passages_in_use(conversation: Conversation, steps: Iterable[Step], stop: int
     scores = Index().extended(texts).search(talk or " ".join(conversation.task(stop - 1)), len(texts)).scores
     worth = (
         _AGE * np.array([stop - each.position for each in passages])
-        + _LISTED * np.array([len(_LISTED_LINE.findall(text)) / (text.count("\n") + 1) for text in texts])
+        + _LISTED * np.array(list(map(listed_share, texts)))
         + _SPOKEN_OF * scores / (scores.max() or 1)
         + _QUOTED * np.array([not turn.is_result for turn in turns])
         + _SIZE * np.log(list(map(conversation.size, turns)))
@@ -75,4 +75,4 @@ def _matches(turn: Turn) -> Iterable[re.Match[str]]:
     if not turn.is_result:
         return _FENCED.finditer(turn.text) if turn.role == "assistant" and not turn.documents else ()
     texts = bulk(turn)
-    return _PASSAGE.finditer(texts[0]) if len(texts) == 1 else ()
+    return _PASSAGE.finditer(texts[0]) if len(texts) == 1 and is_source(texts[0]) else ()

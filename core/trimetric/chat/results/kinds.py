@@ -2,10 +2,13 @@
 
 import re
 
+from trimetric.chat.results.stubs import looks_like_json
 from trimetric.chat.turns import Call
 
 _PARAGRAPH = re.compile(r"^[^\W\d][^\t\n]{160,}[.!?。！？।؟][\"'”’)\]]?[ \r]*$", re.MULTILINE)
 _PROSE_SHARE = 0.7  # the rest of a page is its headings and short lines
+_LISTED_LINE = re.compile(r"^(?: *\d+[\t:→|-]|[ \t]{2}|\t)", re.MULTILINE)
+_SOURCE_SHARE, _SAMPLE = 0.3, 4000  # of the lines in so many characters; a file opens with imports and comments
 _GUIDE = re.compile(
     r"(?i)skill|instruction|guideline|playbook|runbook|polic(?:y|ies)|rules|(?:agents|claude)\.md|contributing"
 )
@@ -16,6 +19,15 @@ _NAMING = 200  # characters at the start of a call, where it names what it reads
 def is_prose(text: str) -> bool:
     """Whether the text is mostly paragraphs. The test is strict, since only such text is pruned unasked."""
     return sum(map(len, _PARAGRAPH.findall(text))) >= _PROSE_SHARE * len(text)
+
+
+def listed_share(text: str) -> float:
+    """The share of the lines that are numbered or indented, as those of a source file are."""
+    return len(_LISTED_LINE.findall(text)) / (text.count("\n") + 1)
+
+
+def is_source(text: str) -> bool:
+    return not looks_like_json(text) and listed_share(text[:_SAMPLE]) >= _SOURCE_SHARE
 
 
 def loads_guide(call: Call) -> bool:
