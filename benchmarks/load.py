@@ -32,17 +32,19 @@ from trimetric import Compressor
 BUDGET = 2000
 P99_MS = 150
 WORKERS = 2
+QUESTIONS, TASKS_PER_SET = 800, 8  # searching takes time in proportion to both
 JSON = {"Content-Type": "application/json"}
 HEADROOM = 0.8  # of the rate held: the rule for sizing a pool
 Requests = list[tuple[list[str], str]]
 
 
 def retrieved(folder: Path) -> Requests:
-    """Each question with its 15 best chunks by BM25, from one corpus of all the sets."""
+    """A sample of the questions, each with its 16 best chunks by BM25 from one corpus of all the sets."""
     sets = load_sets(folder).values()
-    corpus = [chunk for rows in sets for task in make_tasks(rows) for chunk in task.documents]
+    corpus = [chunk for rows in sets for task in make_tasks(rows)[:TASKS_PER_SET] for chunk in task.documents]
     index = BM25Okapi([re.findall(r"\w+", chunk.lower()) for chunk in corpus])
     questions = sorted({row.question for rows in sets for row in rows})
+    questions = random.Random(0).sample(questions, min(QUESTIONS, len(questions)))
     requests = [(index.get_top_n(re.findall(r"\w+", each.lower())[-20:], corpus, 16), each) for each in questions]
     print(f"{len(requests)} questions draw on {len({chunk for chunks, _ in requests for chunk in chunks})} chunks\n")
     return requests
