@@ -1,6 +1,7 @@
 """`url=` gives what the process itself would, and never loses a request."""
 
 import json
+import os
 import pickle
 import random
 import socket
@@ -97,6 +98,12 @@ def test_without_the_pool_the_work_is_done_here_and_the_report_says_so(state, ca
     assert result.text == Compressor(max_tokens=30).compress(CHUNKS, QUESTION).text
     assert "could not be reached" in result.report.fallbacks[0] == chat.report.fallbacks[0]
     assert "s3cret" not in caplog.text + repr(compressor)
+
+
+def test_the_workers_divide_the_cores_among_their_threads(pool):
+    share = str(max(len(pool.process.cpu_affinity()) // 2, 1))
+    for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
+        assert [worker.environ()[name] for worker in pool.workers()] == [os.environ.get(name, share)] * 2
 
 
 def test_no_request_is_lost_when_a_worker_is_killed(pool):
