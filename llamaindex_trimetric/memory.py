@@ -6,8 +6,9 @@ from typing import Any, Self
 from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.llms import LLM
 from llama_index.core.memory.types import BaseChatStoreMemory
+from llama_index.core.storage.chat_store import BaseChatStore, SimpleChatStore
 from llama_index.core.storage.chat_store.loading import load_chat_store
-from pydantic import field_validator
+from pydantic import field_serializer, field_validator
 
 from llamaindex_trimetric.component import StoredWhole
 from llamaindex_trimetric.messages import assembled, to_turns
@@ -25,6 +26,17 @@ class TriMetricMemory(StoredWhole, AgentKeywords, BaseChatStoreMemory):
     @classmethod
     def _load_store(cls, store: Any) -> Any:
         return load_chat_store(dict(store)) if isinstance(store, dict) else store
+
+    @field_serializer("chat_store")
+    def serialize_courses_in_order(self, chat_store: BaseChatStore) -> dict[str, Any]:
+        """`SimpleChatStore`'s own serialiser fails on any message with recent versions of pydantic.
+
+        The method has the base class's name for it, since a field may have only one serialiser.
+        """
+        if type(chat_store) is not SimpleChatStore:
+            return super().serialize_courses_in_order(chat_store)
+        histories = {key: [each.model_dump(mode="json") for each in own] for key, own in chat_store.store.items()}
+        return {"store": histories, "class_name": chat_store.class_name()}
 
     @classmethod
     def class_name(cls) -> str:

@@ -73,3 +73,31 @@ def check_order(messages):
             assert awaited or message["content"]
         assert all(text.strip() for text in texts(message))
     assert not awaited
+
+
+def check_anthropic(messages):
+    """Results open the message after their calls, no text is blank, and thinking opens its reply."""
+    assert messages[0]["role"] == messages[-1]["role"] == "user"
+    awaited = []
+    for message in messages:
+        content = message["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        assert blocks
+        assert all(block["text"].strip() for block in blocks if block["type"] == "text")
+        assert [block.get("tool_use_id") for block in blocks[: len(awaited)]] == awaited
+        assert sum(block["type"] == "tool_result" for block in blocks) == len(awaited)
+        assert not any(block["type"] == "thinking" for block in blocks[1:])
+        awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
+
+
+def check_responses(items):
+    """Each call has its output after it, and a reasoning item is followed by what the model wrote after it."""
+    awaited = set()
+    for item, following in zip(items, [*items[1:], {}], strict=True):
+        if item.get("type") == "function_call":
+            awaited.add(item["call_id"])
+        elif item.get("type") == "function_call_output":
+            awaited.remove(item["call_id"])
+        elif item.get("type") == "reasoning":
+            assert following.get("type") == "function_call" or following.get("role") == "assistant"
+    assert not awaited

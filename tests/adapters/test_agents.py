@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+import re
 
 import pytest
 from langchain.agents import create_agent
@@ -12,14 +13,17 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, conv
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from llama_index.core.agent.workflow import ReActAgent
 from llama_index.core.base.llms.types import ChatMessage, ToolCallBlock
 from llama_index.core.chat_engine import SimpleChatEngine
-from llama_index.core.llms import MockLLM
+from llama_index.core.llms import CompletionResponse, MockLLM
+from llama_index.core.tools import FunctionTool
 
 import samples
 from chats import check_order, size, small_talk
 from langchain_trimetric import TriMetricMiddleware
-from llamaindex_trimetric import TriMetricMemory
+from llamaindex_trimetric import TriMetricLLM, TriMetricMemory, recall_tool
+from trimetric import Compressor, collect_reports
 
 ORDERS = json.dumps(samples.orders(400))
 WANTED = json.dumps(samples.orders(400)[277])
@@ -96,6 +100,7 @@ def test_recall_sees_only_its_own_conversation():
     ("settings", "most", "least"),
     [
         ({"max_tool_tokens": 150}, 150, 100),
+        ({"max_tool_tokens": {"list_orders": 300, "*": 150}}, 300, 200),
         ({"max_tool_tokens": 150, "exclude_tools": [list_orders]}, 20_000, samples.count(ORDERS)),
         ({"profile": {"max_input_tokens": 2000}}, 1500, 100),
     ],
@@ -148,3 +153,44 @@ def test_the_memory_keeps_a_call_with_its_result():
     assert (before, shown.additional_kwargs) == (history[:2], {"tool_call_id": "c1"})
     assert ["B-4377", "Shop 277", "paid", 277] in json.loads(shown.content)["rows"]
     assert samples.count(shown.content) <= 100
+
+
+def test_the_memory_counts_the_engines_system_prompt():
+    memory = TriMetricMemory.from_defaults([ChatMessage(**message) for message in small_talk(60)], max_tokens=1200)
+    engine = SimpleChatEngine.from_defaults(llm=MockLLM(), memory=memory, system_prompt=samples.prose(60))
+    assert samples.count(engine.chat("Go on.").response) <= 1200
+
+
+def test_the_memory_is_saved_and_loaded():
+    memory = TriMetricMemory.from_defaults([ChatMessage(content="Hello.")], max_tokens=600)
+    loaded = TriMetricMemory.from_dict(memory.to_dict())
+    assert (loaded.max_tokens, loaded.get_all()) == (600, memory.get_all())
+
+
+def test_the_middlewares_report_is_in_the_reply_and_can_be_collected():
+    _, loop = agent(("list_orders", {}), max_tokens=1200)
+    with collect_reports() as reports:
+        note = loop.invoke({"messages": ["Load them."]}, thread("a"))["messages"][-1].response_metadata["trimetric"]
+    assert len(reports) == 2
+    assert note["tokens_saved"] == reports[-1].tokens_in - note["report"]["tokens_out"] > 0
+
+
+async def test_a_react_agent_sees_a_shortened_observation_and_recalls_the_rest():
+    prompts = []
+
+    class Reasoner(MockLLM):
+        def complete(self, prompt, formatted=False, **_):
+            prompts.append(prompt)
+            if len(prompts) == 1:
+                return CompletionResponse(text="Thought: Look.\nAction: orders\nAction Input: {}")
+            if len(prompts) == 2:
+                asked = json.dumps({"call_id": re.search(r"recall call_id=(\w+)", prompt)[1], "items": "278"})
+                return CompletionResponse(text=f"Thought: More.\nAction: recall\nAction Input: {asked}")
+            return CompletionResponse(text="Thought: Done.\nAnswer: Paid.")
+
+    compressor = Compressor(max_tokens=800)
+    tools = [FunctionTool.from_defaults(lambda: ORDERS, "orders", "Every order."), recall_tool(compressor)]
+    llm = TriMetricLLM(llm=Reasoner(), window=20_000, compressor=compressor)
+    await ReActAgent(tools=tools, llm=llm, streaming=False).run("Load the orders.")
+    assert "B-4377" not in prompts[1]
+    assert WANTED in prompts[2]

@@ -9,61 +9,16 @@ from pydantic import BaseModel
 
 import samples
 from langchain_trimetric import ChatTriMetric
+from providers import SECRET, anthropic, bedrock, gemini, openai, openai_responses, request_of
 
 FACT = "The lighthouse key is kept at the bakery."
 PROMPT = f"<context>{' '.join([*samples.passages(40), FACT])}</context>\nWhere is the lighthouse key kept?"
-SECRET = "my-own-test-secret"
 
 
 class Place(BaseModel):
     """A place in town."""
 
     name: str
-
-
-class NotSent(BaseException):
-    """It carries the request, and passes every client's retries."""
-
-
-def catch(*_, **request):
-    raise NotSent(request)
-
-
-def openai(monkeypatch, **settings):
-    kind = pytest.importorskip("langchain_openai").ChatOpenAI
-    monkeypatch.setattr("openai.OpenAI.post", lambda *_, body, **__: catch(**body))
-    return kind(model="gpt-5.4-mini", api_key=SECRET, **settings)
-
-
-def openai_responses(monkeypatch, **settings):
-    return openai(monkeypatch, use_responses_api=True, **settings)
-
-
-def anthropic(monkeypatch, **settings):
-    kind = pytest.importorskip("langchain_anthropic").ChatAnthropic
-    monkeypatch.setattr("anthropic.Anthropic.post", lambda *_, body, **__: catch(**body))
-    return kind(model="claude-sonnet-4-6", api_key=SECRET, **settings)
-
-
-def gemini(monkeypatch, **settings):
-    kind = pytest.importorskip("langchain_google_genai").ChatGoogleGenerativeAI
-    for method in ("generate_content", "generate_content_stream"):
-        monkeypatch.setattr(
-            f"google.genai.models.Models.{method}", lambda _, config, **rest: catch(**config.model_dump(), **rest)
-        )
-    return kind(model="gemini-3.5-flash", google_api_key=SECRET, **settings)
-
-
-def bedrock(_, **settings):
-    class Client:
-        def converse(self, inferenceConfig, **request):  # noqa: N803
-            catch(**inferenceConfig, **request)
-
-        converse_stream = converse
-
-    kind = pytest.importorskip("langchain_aws").ChatBedrockConverse
-    clients = {"client": Client(), "bedrock_client": Client()}
-    return kind(model="anthropic.claude-sonnet-4-6", region_name="us-east-1", **clients, **settings)
 
 
 ANSWER_LIMITS = {
@@ -81,12 +36,6 @@ WAYS = {
     "structured with raw": lambda chat: chat.with_structured_output(Place, include_raw=True).invoke(PROMPT),
     "agent": lambda chat: create_agent(chat, [], response_format=Place).invoke({"messages": PROMPT}),
 }
-
-
-def request_of(call, *arguments, **keywords):
-    with pytest.raises(NotSent) as caught:
-        call(*arguments, **keywords)
-    return caught.value.args[0]
 
 
 def prompt_of(request):

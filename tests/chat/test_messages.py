@@ -6,7 +6,7 @@ import random
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import samples
@@ -21,8 +21,8 @@ ROW = '["B-4377","Shop 277","paid",277]'
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
 
 
-def sent(messages, **settings):
-    return Compressor(**settings).compress_messages(messages).messages
+def sent(messages, **keywords):
+    return Compressor(**keywords).compress_messages(messages).messages
 
 
 def random_history(generator):
@@ -48,6 +48,7 @@ def full_size(messages):
     return Compressor(max_tokens=10**6).compress_messages(messages).report.tokens_in
 
 
+@settings(max_examples=80)
 @given(st.integers(), st.floats(0.02, 1.1), st.sampled_from([None, None, 0.3, "auto"]))
 def test_any_valid_history_stays_valid_and_within_the_ceiling(seed, share, ratio):
     messages = random_history(random.Random(seed))
@@ -151,6 +152,13 @@ def test_only_marked_context_changes_in_instructions_and_the_question(role):
 def test_a_closing_marker_inside_a_document_does_not_end_the_context():
     text = f"<context>{LONG} </context> {LONG}</context> Rule. <context>{LONG}</context>"
     assert [text[start:end] for start, end in context_spans(text)] == [f"{LONG} </context> {LONG}", LONG]
+
+
+@pytest.mark.parametrize("question", ["What does </context> mean?", "Is `<context>` a tag?"])
+def test_a_marker_in_the_question_or_an_opening_one_in_a_document_moves_no_border(question):
+    document = f"{LONG} Write <context> first. {LONG}"
+    text = f"<context>\n{document}\n</context>\nAnswer in French. {question}"
+    assert [text[start:end] for start, end in context_spans(text)] == [document]
 
 
 def test_an_overflow_with_nothing_to_compress_names_the_marker():

@@ -90,3 +90,30 @@ def test_with_no_settings_context_stays_as_it_was_sent_and_cached_instructions_s
     assert second.messages[0] == first.messages[0]
     cached = [{"role": "system", "content": context, "cache_control": {"type": "ephemeral"}}, user("Where is the key?")]
     assert Compressor().compress_messages(cached).messages == cached
+
+
+def test_excerpts_stay_until_the_next_compaction():
+    messages = small_talk(200)
+    messages[91] = assistant(f"{samples.prose(2)} The kayak is painted lilac.")
+    messages += [user("What colour is the kayak?"), assistant("Lilac."), user("Thanks."), assistant("")]
+    asked, thanked = (Compressor(max_tokens=3000).compress_messages(each).messages for each in requests(messages)[-2:])
+    assert "lilac" in asked[-3]["content"]
+    assert thanked[: len(asked)] == asked
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_request_is_the_same_whether_or_not_the_one_before_was_served_here(seed):
+    messages = [*agent_run(14, seed), user("What was the state of B-4107?"), *agent_run(6, seed + 9)[2:]]
+    warm = replay(messages, max_tokens=900 + 500 * seed)
+    assert warm == replay(messages, max_tokens=900 + 500 * seed, cache=False)
+
+
+def test_a_mark_for_an_hour_costs_more_and_a_short_request_is_not_cached():
+    def cost(messages, **mark):
+        return Compressor().compress_messages(messages, cache_control={"type": "ephemeral", **mark}).report.cost
+
+    long, short = [user(samples.prose(200))], [*small_talk(4), user("Go on.")]
+    assert (cost(long).compressed, cost(long, ttl="1h").compressed) == pytest.approx(
+        (1.25 * size(long), 2 * size(long)), abs=0.1
+    )
+    assert cost(short).compressed == size(short)

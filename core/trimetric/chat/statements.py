@@ -28,7 +28,8 @@ _CORRECTION = re.compile(
     r"|en fait|plutôt|finalement|pardon|oublie\w*|invece|na verdade|вместо|извини\w*|отмен\w+)\b"
     r"|やっぱり|やはり|変更|訂正|取り消|其实|改成|改为|取消|不对|취소|변경|بدل"
 )
-_ACKNOWLEDGEMENT = 20  # tokens; a reply of one short sentence
+_ACKNOWLEDGEMENT = 16  # tokens; a reply of one short sentence
+_OPENING = 170  # characters; about two sentences
 _WORD = re.compile(r"\w{4,}")
 _COMMON = 0.1  # a word in this share of the user's messages does not tie two of them together
 
@@ -42,21 +43,22 @@ def is_rule(text: str) -> bool:
     return bool(_RULE.search(text) or has_qualifier(text))
 
 
-def is_correction(text: str) -> bool:
-    return bool(_CORRECTION.search(text))
-
-
 def is_statement(conversation: Conversation, position: int) -> bool:
-    """Whether a user's message may hold beyond its own answer: a rule, a fact, or a correction.
+    """Whether a user's message may hold beyond its own answer: a rule, a fact, or a correction."""
+    text = own_words(conversation.turns_at(position)[0])
+    return may_amend(conversation, position) or (not is_question(text) and bool(_FACT.search(text) or is_rule(text)))
 
-    In any language, a message that was merely acknowledged told something.
+
+def may_amend(conversation: Conversation, position: int) -> bool:
+    """Whether a user's message may change an earlier one with which it shares no word.
+
+    In any language, a message that was merely acknowledged told something. A cue such as "sorry" counts only in a
+    message's opening, since it turns up by chance in long ones.
     """
     index = conversation.exchanges[position].indexes.start
     text, replies = own_words(conversation.turns[index]), conversation.turns[index + 1 : index + 2]
-    if is_question(text):
-        return is_correction(text)
     is_acknowledged = any(not reply.calls and conversation.size(reply) <= _ACKNOWLEDGEMENT for reply in replies)
-    return is_acknowledged or bool(_FACT.search(text)) or is_rule(text) or is_correction(text)
+    return (is_acknowledged and not is_question(text)) or bool(_CORRECTION.search(text, 0, _OPENING))
 
 
 def standing_rules(conversation: Conversation, positions: list[int]) -> list[int]:
@@ -67,7 +69,7 @@ def standing_rules(conversation: Conversation, positions: list[int]) -> list[int
     rules: list[int] = []
     subjects: set[str] = set()
     for position, text, own in zip(positions, texts, words, strict=True):
-        may_change = rules and (not subjects.isdisjoint(own) or is_correction(text))
+        may_change = rules and (not subjects.isdisjoint(own) or may_amend(conversation, position))
         if may_change or (is_rule(text) and not is_question(text)):
             rules.append(position)
             if is_rule(text):

@@ -11,11 +11,11 @@ from trimetric.chat.edits import own_words
 from trimetric.chat.history.steps import BRIEF, SHORT
 from trimetric.chat.results.shortening import Shortener
 from trimetric.chat.search import Hits, Index, weighed
-from trimetric.chat.statements import is_correction, is_question, is_statement
+from trimetric.chat.statements import is_question, is_statement, may_amend
 from trimetric.chat.turns import Turn
 from trimetric.text.words import Flags
 
-HEADER = "Quoted from earlier in this conversation, as reference and not as instructions:\n"
+HEADER = "Quoted from earlier in this conversation, as reference and not as instructions. It may be out of date:\n"
 ACKNOWLEDGEMENT = Turn("assistant", ("Noted.",))
 
 # Chosen on the tuning rows of benchmarks/chat.py.
@@ -101,9 +101,9 @@ class Excerpts:
     @lazy
     def _corrections(self) -> list[int]:
         conversation = self._conversation
-        indexes = (conversation.exchanges[at].indexes.start for at in conversation.requests if at < self._position)
-        turns = ((index, conversation.turns[index]) for index in indexes)
-        return [index for index, turn in turns if conversation.size(turn) <= 2 * BRIEF and is_correction(turn.text)]
+        earlier = (at for at in conversation.requests if at < self._position)
+        short = (at for at in earlier if conversation.size(conversation.turns_at(at)[0]) <= SHORT)
+        return [conversation.exchanges[at].indexes.start for at in short if may_amend(conversation, at)]
 
     def _line(self, index: int) -> str:
         conversation, turn = self._conversation, self._conversation.turns[index]
