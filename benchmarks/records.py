@@ -1,77 +1,32 @@
-"""How often a question about one record of a large API response keeps that record, at a tenth of the tokens."""
+"""Large API responses as tool results: their size with no settings, and what a tenth of their tokens still answers."""
 
 import json
 import random
-import time
 import uuid
-from statistics import fmean, median
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import product
+from statistics import fmean
 
 from benchmarks.datasets import count_tokens
 from benchmarks.tables import print_table
 from trimetric import Compressor
+from trimetric.chat.results.folding import unfold
 
-TRIALS = 100
+TRIALS, RECORDS = 100, 250
 FIRST = [
-    "Ana",
-    "Bo",
-    "Chen",
-    "Dara",
-    "Eli",
-    "Farid",
-    "Gus",
-    "Hana",
-    "Ivo",
-    "Jo",
-    "Kemi",
-    "Lars",
-    "Mei",
-    "Noor",
-    "Omar",
-    "Pia",
-    "Quin",
-    "Rosa",
-    "Sven",
-    "Tariq",
-    "José",
-    "Zoë",
-]
+    "Ana", "Bo", "Chen", "Dara", "Eli", "Farid", "Gus", "Hana", "Ivo", "Jo", "Kemi", "Lars", "Mei", "Noor", "Omar",
+    "Pia", "Quin", "Rosa", "Sven", "Tariq", "José", "Zoë",
+]  # fmt: skip
 LAST = [
-    "Abara",
-    "Brandt",
-    "Costa",
-    "Dubois",
-    "Endo",
-    "Fox",
-    "Gill",
-    "Haas",
-    "Ito",
-    "Joshi",
-    "Kaya",
-    "Lund",
-    "Müller",
-    "Novak",
-    "Okoro",
-    "Park",
-    "Reyes",
-    "Shah",
-]
+    "Abara", "Brandt", "Costa", "Dubois", "Endo", "Fox", "Gill", "Haas", "Ito", "Joshi", "Kaya", "Lund", "Müller",
+    "Novak", "Okoro", "Park", "Reyes", "Shah",
+]  # fmt: skip
 WORDS = [
-    "order",
-    "customer",
-    "refund",
-    "parcel",
-    "delay",
-    "invoice",
-    "address",
-    "courier",
-    "status",
-    "payment",
-    "item",
-    "stock",
-    "note",
-    "total",
-    "email",
-]
+    "order", "customer", "refund", "parcel", "delay", "invoice", "address", "courier", "status", "payment", "item",
+    "stock", "note", "total", "email",
+]  # fmt: skip
 
 
 def make_record(generator: random.Random, index: int, name: str, nested: bool) -> dict:
@@ -106,32 +61,52 @@ QUESTIONS = (
 )
 
 
+def seen(result: str, question: str, tokens: int | None) -> str:
+    """What the model sees of the result, if that may take so many tokens."""
+    call = {"id": "call-1", "type": "function", "function": {"name": "list_orders", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": question},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call-1", "content": result},
+    ]
+    return Compressor(max_tokens=tokens, profile="lexical").compress_messages(messages).messages[-1]["content"]
+
+
 def holds(value: object, record: dict) -> bool:
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return value == record or any(holds(child, record) for child in children)
 
 
+def sums_are_right(shown: str, records: list[dict]) -> bool:
+    omitted = [record for record in records if record["uuid"] not in shown]
+    counts = Counter(record["status"] for record in omitted)
+    total = sum(Decimal(str(record["total"])) for record in omitted)
+    wanted = [f"{len(omitted)} of {len(records)} are omitted", f"sum {total} of"]
+    return all(part in shown for part in [*wanted, *(f"{status} ×{count} of" for status, count in counts.items())])
+
+
+def trial(generator: random.Random, dump: Callable[[list[dict]], str], nested: bool, question: str) -> dict[str, float]:
+    names = generator.sample([f"{first} {last}" for first in FIRST for last in LAST], RECORDS)
+    records = [make_record(generator, index, name, nested) for index, name in enumerate(names)]
+    wanted, text = generator.choice(records), dump(records)
+    folded = seen(text, question.format(**wanted), None)
+    shown = seen(text, question.format(**wanted), count_tokens(text) // 10)
+    return {
+        "no settings: tokens, %": 100 * count_tokens(folded) / count_tokens(text),
+        "no settings: none lost, %": 100 * (unfold(json.loads(folded)) == json.loads(text)),
+        "a tenth: record whole, %": 100 * holds(unfold(json.loads(shown)), wanted),
+        "a tenth: counts and sums right, %": 100 * sums_are_right(shown, records),
+    }
+
+
 def main() -> None:
     generator = random.Random(0)
-    table = {"record kept whole, %": {}, "median ms": {}, "median tokens": {}}
-    for nested in (False, True):
-        for shape, dump in SHAPES.items():
-            kept, times, sizes = [], [], []
-            for trial in range(TRIALS):
-                names = generator.sample(
-                    [f"{first} {last}" for first in FIRST for last in LAST], generator.randint(50, 300)
-                )
-                records = [make_record(generator, index, name, nested) for index, name in enumerate(names)]
-                wanted, text = generator.choice(records), dump(records)
-                sizes.append(count_tokens(text))
-                compressor = Compressor(max_tokens=sizes[-1] // 10, content_type="tool_output", profile="lexical")
-                start = time.perf_counter()
-                result = compressor.compress(text, QUESTIONS[trial % len(QUESTIONS)].format(**wanted))
-                times.append(1000 * (time.perf_counter() - start))
-                kept.append(holds(json.loads(result.text), wanted))
-            for column, value in zip(table.values(), (100 * fmean(kept), median(times), median(sizes)), strict=True):
-                column[f"{shape}, {'nested' if nested else 'flat'}"] = value
-    print_table(table)
+    table: dict[str, dict[str, float]] = defaultdict(dict)
+    for nested, (shape, dump) in product((False, True), SHAPES.items()):
+        trials = [trial(generator, dump, nested, QUESTIONS[at % len(QUESTIONS)]) for at in range(TRIALS)]
+        for column in trials[0]:
+            table[column][f"{shape}, {'nested' if nested else 'flat'}"] = fmean(each[column] for each in trials)
+    print_table(table, mean=False)
 
 
 if __name__ == "__main__":

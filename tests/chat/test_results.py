@@ -113,6 +113,13 @@ def test_a_rare_value_and_the_top_level_values_stay():
     assert list(orders[170].values()) in shown["orders"]["rows"]
 
 
+@pytest.mark.parametrize("tokens", [150, 400, 900])
+def test_no_cell_of_a_row_moves_to_another_column(tokens):
+    orders = [order | {"note": samples.prose(40, at), "tags": ["a", "b"]} for at, order in enumerate(samples.orders(9))]
+    shown = json.loads(seen(json.dumps(orders), "Who stores the linen?", max_tokens=tokens))
+    assert {len(row) for row in shown["rows"] if isinstance(row, list)} == {len(shown["columns"])}
+
+
 @settings(max_examples=60)
 @given(like_records, st.integers(25, 300), st.sampled_from([None, 2]))
 def test_a_shortened_json_result_is_json(records, tokens, indent):

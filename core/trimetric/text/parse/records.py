@@ -15,6 +15,7 @@ OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
 
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
 _MAX_NAMING_FIELDS = 3
+_MAX_CELLS = 200  # a longer list within a list is a series, and no row
 KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
 _STRING = re.compile(STRING)
 _NAMING_KEY = re.compile(
@@ -72,6 +73,8 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
     opener = units.heading = units.add(start, container.start + 1, kind)
     nested = {child.end: child for child in container.large}
     fields: list[tuple[int, str]] = []
+    # The cells of a row are known only by their places, so none may be missing.
+    is_row = kind == Kind.ELEMENT and text[container.start] != "{" and len(container.commas) < _MAX_CELLS
     for left, right in pairwise([container.start, *container.commas, container.end - 1]):
         padded = text[left + 1 : right]
         if not (member := padded.strip()):
@@ -92,6 +95,8 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
+        if is_row:
+            units.require(opener, unit)
         if key and key[1] in _FOLDED_KEYS and len(member) <= _MAX_RECORD:  # a row means nothing without these
             units.needs.setdefault(opener, []).extend(units.since(unit))
         if not in_record and last in nested and len(member) <= _MAX_RECORD:
