@@ -1,9 +1,11 @@
 """Conversations: what is kept, how much of each request repeats the one before, what it costs, and how fast."""
 
+import gzip
 import json
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import pairwise
+from pathlib import Path
 from statistics import fmean, median
 
 from langchain.agents.middleware import ClearToolUsesEdit
@@ -22,6 +24,7 @@ Fit = Callable[[Messages, int], Messages]
 SHARES = {"swe_agent": (0.5, 0.25), "tau_airline": (0.5, 0.25), "locomo": (0.25,)}
 TEN_RUNS = "tau_airline, ten runs to a conversation"
 CEILINGS = {"tau_airline": 3000, TEN_RUNS: 3000, "locomo": 3000, "swe_agent": 8000}
+AVERAGES = {"median": median, "mean": fmean}
 PRICES = Prices()
 counted = cache(count_tokens)
 
@@ -65,8 +68,7 @@ def kept(fit: Fit, examples: list[Example], head: int, share: float) -> float:
     held = []
     for example in examples:
         messages = list(example.messages)
-        if messages[head - 1]["role"] != "user" or not head:
-            messages += [{"role": "user", "content": example.question}] * bool(example.question)
+        messages += [{"role": "user", "content": example.question}] * bool(example.question)
         output = fit(messages, size(messages[:head]) + int(share * size(messages[head:])))
         spoken = [message for message in output if message["role"] != "system"]
         held.append(holds_evidence("\n".join(message_texts(spoken)), example.evidence))
@@ -100,6 +102,19 @@ def replayed(fit: Fit, conversations: list[Messages], head: int, ceiling: int) -
     }
 
 
+def halves(path: Path) -> tuple[list[Example], list[Example]]:
+    """The tuning rows, on which the constants of `trimetric.chat` are chosen, and the others. No source is in both."""
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        rows = list(map(json.loads, lines))
+    # The rows of locomo are several questions about each conversation.
+    sources = [row.get("group") or (row["messages"][0]["content"] if row["query"] else row["id"]) for row in rows]
+    tuning = set(sorted(set(sources))[::2])
+    split: tuple[list[Example], list[Example]] = [], []
+    for source, example in zip(sources, read_examples([path]), strict=True):
+        split[source not in tuning].append(example)
+    return split
+
+
 def conversations_of(sets: dict[str, list[Example]]) -> dict[str, list[Messages]]:
     chats = {
         name: list({str(row.messages): list(row.messages) for row in rows}.values()) for name, rows in sets.items()
@@ -126,22 +141,22 @@ def turn_times(conversations: list[Messages], ceiling: int) -> dict[str, float]:
             clear_cache()
             compressor.compress_messages(before)
             times["new turn"].append(milliseconds(compressor.compress_messages, json.loads(json.dumps(request))))
-    return {f"{name}, {kind.__name__} ms": kind(own) for name, own in times.items() for kind in (median, fmean)}
+    return {f"{name}, {kind} ms": average(own) for name, own in times.items() for kind, average in AVERAGES.items()}
 
 
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--parts", nargs="+", default=["kept", "cost", "speed"], choices=["kept", "cost", "speed"])
     arguments = parser.parse_args()
-    sets = {name: read_examples([arguments.data / f"{name}.jsonl.gz"]) for name in SHARES}
-    chats = conversations_of(sets)
-    if "kept" in arguments.parts:
+    splits = {name: halves(arguments.data / f"{name}.jsonl.gz") for name in SHARES}
+    chats = conversations_of({name: tuning + others for name, (tuning, others) in splits.items()})
+    for half, title in enumerate(("tuning rows", "other rows")) if "kept" in arguments.parts else ():
         table: dict[str, dict[str, float]] = {"Trimetric": {}, "trim_messages": {}}
         for name, shares in SHARES.items():
-            head = head_length(name)
+            head, rows = head_length(name), splits[name][half]
             for column, fit in zip(table.values(), (ours, partial(trimmed, head)), strict=True):
-                column |= {f"{name} at {share}": kept(fit, sets[name], head, share) for share in shares}
-        print_table(table, "evidence kept, %", mean=False)
+                column |= {f"{name} ({len(rows)}) at {share}": kept(fit, rows, head, share) for share in shares}
+        print_table(table, f"evidence kept in the {title}, %", mean=False)
     for name, ceiling in CEILINGS.items() if "cost" in arguments.parts else ():
         head = head_length(name)
         fits = {
