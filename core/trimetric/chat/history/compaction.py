@@ -55,7 +55,9 @@ class Compaction:
     def _keep_essentials(self, asked_for: int | None) -> None:
         """The task, the newest steps, and the user's messages with their outcomes."""
         self._keep_task()
-        self._reserve_values(max(min(_VALUES * self._share, self._left - self._room.spoken), SMALL * self._left))
+        # The values give way to the user's messages, as long as that saves them all.
+        spare = self._left - self._room.spoken
+        self._reserve_values(min(_VALUES * self._left, max(spare, SMALL * self._left) if spare > 0 else math.inf))
         self._keep_newest(SMALL * self._share, self._room.spared)
         guides = self._keep_guides()
         self._keep_rounds()
@@ -123,15 +125,11 @@ class Compaction:
         for loss in () if is_question else (forms.losses.terse, forms.losses.without_media):
             if forms.arrivals.frame_tokens(step) + least > free:
                 step = loss(step)
-        if forms.arrivals.frame_tokens(step) + min(least, BRIEF) > free + self._slack():
+        # Arguments give way only to the request's own ceiling, where the alternative is an error.
+        slack = forms.budget.ceiling - self._room.ceiling if self._room.ceiling < math.inf else 0
+        if forms.arrivals.frame_tokens(step) + min(least, BRIEF) > free + slack:
             step = forms.losses.without_long_arguments(step)
         return forms.arrivals.shortened(step, max(most, min(forms.arrivals.frame_tokens(step) + least, free)))
-
-    def _slack(self) -> float:
-        """How far the request may pass its ceiling before that is an error."""
-        return (
-            0 if self._forms.budget.ceiling == self._room.ceiling else self._forms.budget.ceiling - self._room.ceiling
-        )
 
     def _within(self, position: int, tokens: float) -> Step:
         return self._forms.arrivals.shortened(self._forms.lossless(position), tokens)

@@ -13,15 +13,14 @@ from trimetric.chat.results.shortening import Shortener
 from trimetric.chat.search import Hits, Index, weighed
 from trimetric.chat.statements import is_question, is_statement, may_amend
 from trimetric.chat.turns import Turn
-from trimetric.text.words import Flags
+from trimetric.text.words import Flags, Floats
 
 HEADER = "Quoted from earlier in this conversation, as reference and not as instructions. It may be out of date:\n"
 ACKNOWLEDGEMENT = Turn("assistant", ("Noted.",))
 
 # Chosen on the tuning rows of benchmarks/chat.py.
 _ASKED, _MENTIONED = 0.2, 0.5  # the share of a question, or of another message, that an omitted turn must match
-_FOLLOW_UP = 0.8  # a question with this share in the last two turns is about those
-_LIKELY = 0.1  # of the best score, for a turn to be quoted
+_LIKELY = 0.03  # of the best score, for a turn to be quoted
 _NEIGHBOURS = (0.3, 0.3, 1, 0.6, 0.3)  # shares of a turn's score, since a reply seldom repeats its question
 _MOST_QUOTED = 60  # turns
 
@@ -42,21 +41,20 @@ def look_up(conversation: Conversation, index: Index, asked: int, in_sight: Flag
     roles = np.array([turn.role for turn in conversation.turns[:asked]])
     is_spoken = (roles == "user") | (roles == "assistant")
     unseen = ~hits.has[:, in_sight].any(axis=1)
-
-    result = None
-    if (missing := weighed(hits.weights * unseen, hits.has) * ~is_spoken).max() >= least and partly_shown:
-        shown = np.isin(hits.terms, Index().extended([partly_shown]).terms)
-        missing = weighed(hits.weights * (unseen & ~shown), hits.has) * ~is_spoken
-    if missing.max() >= least:
-        result = int(asked - 1 - missing[::-1].argmax())
-
-    best = int((hits.scores * (is_spoken & ~(in_sight & np.append(in_sight[1:], False)))).argmax())
+    result = _result_with(hits, hits.weights * unseen, ~is_spoken, least, partly_shown)
+    is_reply_in_sight = np.append(in_sight[1:], False)
+    best = int((hits.scores * (is_spoken & ~(in_sight & is_reply_in_sight))).argmax())
     is_match = is_spoken[best] and hits.weights[hits.has[:, best]].sum() >= least
-    is_follow_up = hits.weights[hits.has[:, -2:].any(axis=1)].sum() >= _FOLLOW_UP * hits.weights.sum() / math.sqrt(
-        hits.found
-    )
-    is_wanted = is_match and not is_follow_up and (is_asked or (unseen & hits.has[:, best]).any())
+    is_wanted = is_match and (is_asked or (unseen & hits.has[:, best]).any())
     return Found(_likely(hits, is_spoken & (index.lengths[:asked] > 0)) if is_wanted else [], result, is_asked)
+
+
+def _result_with(hits: Hits, weights: Floats, is_result: Flags, least: float, partly_shown: str) -> int | None:
+    """The newest of the results that hold the most weight of terms which the request does not show."""
+    if (missing := weighed(weights, hits.has) * is_result).max() >= least and partly_shown:
+        is_shown = np.isin(hits.terms, Index().extended([partly_shown]).terms)
+        missing = weighed(weights * ~is_shown, hits.has) * is_result
+    return int(len(missing) - 1 - missing[::-1].argmax()) if missing.max() >= least else None
 
 
 def _likely(hits: Hits, is_spoken: Flags) -> list[int]:

@@ -93,11 +93,11 @@ class Schedule:
     def _goal(self, ceiling: float) -> float:
         fixed = self.pinned + self.question
         room = ceiling - fixed
-        newest = self._last(1) if self._last(1) < room else LARGEST * room
+        needed = SMALL * room + (self._last(1) if self._last(1) < room else LARGEST * room)
         # Where the user's messages can't all stay, filling the room with them would rewrite it for every request.
-        spoken = self.spoken if newest + self.spoken <= room else 0
-        least = max(TARGET * room, _SMALLEST_GOAL, _WORKING_SET * self.has_source)
-        return min(fixed + max(least, newest + max(spoken, SMALL * room)), ceiling)
+        if needed + self.spoken <= room:
+            needed += self.spoken
+        return min(fixed + max(needed, TARGET * room, _SMALLEST_GOAL, _WORKING_SET * self.has_source), ceiling)
 
     def _last(self, exchanges: int) -> int:
         return self.arrived[-1] - self.arrived[max(len(self.arrived) - 1 - exchanges, 0)]

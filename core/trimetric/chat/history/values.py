@@ -11,8 +11,8 @@ from trimetric.text.tokens import Count
 
 # Chosen on the tuning rows of benchmarks/chat.py.
 _HALF_LIFE = 40  # turns
-_LEAST_WORTH = 0.05  # under that, a value is one of too many of its kind to be the one that is wanted
-_PLAIN_WORD = 0.3  # the worth of a name or a choice, where a code has 1
+_LEAST_WORTH = 0.1  # under that, a value is one of too many of its kind to be the one that is wanted
+_SERIAL_WORTH, _WORD_WORTH = 3, 0.2  # of a long number or code, and of a name or a choice, where a date has 1
 
 _LEAD = "[… history shortened. Values in the omitted text: "
 _REACH = 2 * _HALF_LIFE
@@ -21,6 +21,7 @@ _MOST_READ = 20_000  # characters of a turn
 _FIELD = re.compile(r'"(\w{1,30})": ?"([\w.@/:-]{3,80})"')
 _CODE = re.compile(r"\d{3}|@|^[A-Z]+\d[A-Z\d]*$")
 _AMOUNT = re.compile(r"[\d.:,]{1,8}[a-zA-Z]{0,3}|0x[0-9a-f]+|\d+:.*|[\d-]+T[\d:.]+Z?")
+_SERIAL = re.compile(r"[A-Za-z_-]*\d{5,}|(?![A-Z]{2,3}\d+$)[A-Z\d]{6,}")
 _VARYING = re.compile(r"[A-Z0-9]{5,}|[0-9a-f]{8,}|\d+")
 
 Values = dict[str, str]  # each with the key of the field that held it, if any did; the worthiest first
@@ -34,10 +35,8 @@ def find_values(turns: list[Turn]) -> Values:
         kinds = {word: key or _VARYING.sub("#", word) for word, key in found.items()}
         crowds = Counter(kinds.values())
         for word, kind in kinds.items():
-            share = 1 / crowds[kind] if turn.is_result else 1
-            worth[word] += (
-                share * 0.5 ** (age / _HALF_LIFE) * (_PLAIN_WORD if word.isalpha() and not word.isupper() else 1)
-            )
+            share = crowds[kind] ** -0.5 if turn.is_result else 1
+            worth[word] += share * 0.5 ** (age / _HALF_LIFE) * _worth(word)
             keys[word] = keys.get(word) or found[word]
     worthy = (word for word in worth if worth[word] >= _LEAST_WORTH)
     return {word: keys[word] for word in nlargest(_MOST_VALUES, worthy, key=worth.__getitem__)}
@@ -55,6 +54,12 @@ def listed(values: Values, in_sight: str, tokens: float, count: Count) -> str:
                 tokens -= cost
     lines = [f"{key}: {', '.join(words)}".removeprefix(": ") for key, words in sorted(groups.items())]
     return f"{_LEAD}{'; '.join(lines)}]" if lines else ""
+
+
+def _worth(word: str) -> float:
+    if _SERIAL.fullmatch(word):
+        return _SERIAL_WORTH
+    return 1 if "@" not in word and any(map(str.isdigit, word)) else _WORD_WORTH
 
 
 def _found(turn: Turn) -> Values:
