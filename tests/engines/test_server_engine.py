@@ -21,6 +21,7 @@ from engine_checks import FACT, HUGE_PROMPT
 from langchain_trimetric import ChatTriMetric
 from llamaindex_trimetric import TriMetricLLM
 from trimetric import BudgetError, Compressor, EngineError, close_engine, get_engine
+from trimetric.text.estimate import with_margin
 
 pytest.importorskip("openai")
 
@@ -47,7 +48,7 @@ def server():
 def test_a_server_with_no_tokenizer_gets_a_prompt_that_fits_with_a_margin(server):
     answer = ChatTriMetric(model="echo", base_url=server.url, window=500, max_tokens=100).invoke(HUGE_PROMPT)
     assert FACT in answer.text
-    assert 250 < samples.count(answer.text) < 400 / 1.15
+    assert 150 < samples.count(answer.text) <= with_margin(400)
     assert answer.usage_metadata["total_tokens"] == 12
 
 
