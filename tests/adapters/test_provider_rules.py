@@ -112,7 +112,7 @@ def run(model, check, **settings):
 def test_every_request_follows_the_providers_rules(provider, settings, monkeypatch):
     requests = run(provider(monkeypatch), RULES[provider], **settings)
     assert len(requests) == STEPS * len(ASKED)
-    assert "history shortened" in str(requests[-1])
+    assert samples.prose(12, 3) not in str(requests[-1])
 
 
 def test_thinking_that_is_still_valid_stays(monkeypatch):
