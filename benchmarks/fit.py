@@ -26,7 +26,7 @@ from trimetric.pipeline.pruner.wholes import with_wholes
 from trimetric.pipeline.scorer.evidence import score_units
 from trimetric.pipeline.scorer.matches import find_matches
 
-ROWS, MADE_UP_ROWS = 350, 500
+ROWS, MADE_UP_ROWS = 350, 700
 SCORER = {"hidden": 24, "steps": 600, "decay": 1e-2}
 GUARD = {"hidden": 4, "steps": 600, "decay": 1e-3}
 SHARES = [(0.03, 0.2), (0.2, 0.35), (0.35, 0.6), (0.6, 0.9)]  # one output is made in each range

@@ -1,14 +1,19 @@
-"""Made-up lookups in records, tables, settings and logs, so that one scorer serves those as well as prose."""
+"""Made-up questions about records, tables, logs and procedures, so that one scorer serves those as well as prose."""
 
 import json
 import random
 import re
+from collections.abc import Iterable
 
 from trimetric.evaluation.examples import Example
 
 FAULTS = ["connection refused", "no space left on device", "permission denied", "timed out", "checksum mismatch"]
 TROUBLE = ["Why did the {} fail?", "What went wrong?", "Did the {} finish?", "Is anything wrong with the {}?"]
 LOOKUPS = ["What is the {field} of {key}?", "{key}", "{key} {field}", "Show me {key}", "Which {field} does {key} have?"]
+LISTS = ["Which {key} has {value}?", "{key} with {field} {value}", "Where is the {field} {value}?"]
+HOW_TO = ["How do I {verb} the {noun}?", "how to {verb} a {noun}", "What are the steps to {verb} the {noun}?"]
+
+Made = tuple[str, list[str], list[str], str]  # the question, its chunks, the parts of its evidence, and a word of it
 
 
 def made_up_rows(texts: list[str], count: int) -> list[Example]:
@@ -17,15 +22,16 @@ def made_up_rows(texts: list[str], count: int) -> list[Example]:
     words = sorted(set(re.findall(r"\b[a-z]{4,10}\b", " ".join(texts))))
     rows = []
     for index in range(count):
-        question, block, evidence, topic = generator.choice([_lookup, _lookup, _lookup, _log])(generator, words)
+        make = generator.choice([_lookup, _lookup, _lookup, _lookup, _log, _list, _procedure])
+        question, chunks, evidence, topic = make(generator, words)
         prose = generator.sample(texts, generator.choice([0, 0, 2, 5]))
         prose = [text.replace(" the ", f" the {topic} ", generator.randint(0, 2)) for text in prose]
-        documents = generator.sample([block, *prose], len(prose) + 1)
-        rows.append(Example(tuple(documents), question, evidence=((evidence,),), id=str(index)))
+        documents = generator.sample([*chunks, *prose], len(prose) + len(chunks))
+        rows.append(Example(tuple(documents), question, evidence=(tuple(evidence),), id=str(index)))
     return rows
 
 
-def _lookup(generator: random.Random, words: list[str]) -> tuple[str, str, str, str]:
+def _lookup(generator: random.Random, words: list[str]) -> Made:
     fields, prefix = generator.sample(words, generator.randint(3, 6)), generator.choice(["", "K-", "ord_"])
     size = int(generator.choice([8, 30, 150]) * generator.uniform(0.6, 1.5))
     keys = [f"{prefix}{number}" for number in generator.sample(range(1000, 9999), size)]
@@ -45,25 +51,58 @@ def _lookup(generator: random.Random, words: list[str]) -> tuple[str, str, str, 
         shown = [
             f"{each[fields[0]]}:" + "".join(f"\n  {name}: {each[name]}" for name in fields[1:]) for each in records
         ]
-        return question, "\n".join(shown), f"{field}: {wanted[field]}", field
+        return question, ["\n".join(shown)], [f"{field}: {wanted[field]}"], field
     if style in ("json", "lines"):
         block = json.dumps({"items": records}) if style == "json" else "\n".join(map(json.dumps, records))
-        return question, block, json.dumps(wanted), field
-    line = (
-        (lambda cells: ",".join(map(str, cells)))
-        if style == "csv"
-        else lambda cells: f"| {' | '.join(map(str, cells))} |"
-    )
-    rule = [] if style == "csv" else ["|---" * len(fields) + "|"]
-    return (
-        question,
-        "\n".join([line(fields), *rule, *(line(each.values()) for each in records)]),
-        line(wanted.values()),
-        field,
-    )
+        return question, [block], [json.dumps(wanted)], field
+    line = _csv_line if style == "csv" else _markdown_line
+    rule = [] if style == "csv" else [_markdown_line(["---"] * len(fields))]
+    table = "\n".join([line(fields), *rule, *(line(each.values()) for each in records)])
+    return question, [table], [line(wanted.values())], field
 
 
-def _log(generator: random.Random, words: list[str]) -> tuple[str, str, str, str]:
+def _csv_line(cells: Iterable[object]) -> str:
+    return ",".join(map(str, cells))
+
+
+def _markdown_line(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _list(generator: random.Random, words: list[str]) -> Made:
+    """Several rows answer, and a splitter has left the header with only the first of them."""
+    fields, size = generator.sample(words, 3), generator.randint(6, 40)
+    value, *others = (" ".join(generator.sample(words, generator.randint(1, 2))) for _ in range(6))
+    wanted = generator.sample(range(size), generator.randint(2, 5))
+    lines = [
+        _markdown_line([key.title(), value if at in wanted else generator.choice(others), generator.choice(words)])
+        for at, key in enumerate(generator.sample(words, size))
+    ]
+    table, step = [_markdown_line(fields), _markdown_line(["---"] * 3), *lines], generator.choice([4, 10, 50])
+    chunks = ["\n".join(table[at : at + step]) for at in range(0, len(table), step)]
+    question = generator.choice(LISTS).format(key=fields[0], field=fields[1], value=value)
+    return question, chunks, [lines[at] for at in wanted], fields[0]
+
+
+def _procedure(generator: random.Random, words: list[str]) -> Made:
+    """Its steps hardly share a word with the question, and remarks that are no answer share them all."""
+
+    def sentence(*included: str) -> str:
+        chosen = [*generator.sample(words, generator.randint(3, 10)), "the", *included]
+        return " ".join(generator.sample(chosen, len(chosen))).capitalize() + "."
+
+    verb, noun = generator.sample(words, 2)
+    steps = [f"{at + 1}. {sentence(*[noun] * (generator.random() < 0.2))}" for at in range(generator.randint(3, 7))]
+    opening = generator.choice([f"To {verb} the {noun}:", f"## {verb.title()} a {noun}", sentence(verb, noun)])
+    remarks = [
+        " ".join(sentence(*generator.sample([verb, noun], generator.randint(0, 2))) for _ in range(5))
+        for _ in range(generator.randint(1, 4))
+    ]
+    question = generator.choice(HOW_TO).format(verb=verb, noun=noun)
+    return question, [f"{opening}\n\n" + "\n".join(steps), *remarks], steps, noun
+
+
+def _log(generator: random.Random, words: list[str]) -> Made:
     job, *verbs = generator.sample(words, 5)
     lines = [
         f"2030-01-02 10:{at // 60:02}:{at % 60:02} INFO "
@@ -73,5 +112,5 @@ def _log(generator: random.Random, words: list[str]) -> tuple[str, str, str, str
     fault, wanted = generator.sample(range(len(lines)), 2)
     lines[fault] = f"{lines[fault][:19]} ERROR {generator.choice([job, *verbs])}: {generator.choice(FAULTS)}"
     if generator.random() < 0.5:
-        return generator.choice(TROUBLE).format(job), "\n".join(lines), lines[fault], job
-    return f"When was {lines[wanted][-4:]} in the {job}?", "\n".join(lines), lines[wanted], job
+        return generator.choice(TROUBLE).format(job), ["\n".join(lines)], [lines[fault]], job
+    return f"When was {lines[wanted][-4:]} in the {job}?", ["\n".join(lines)], [lines[wanted]], job

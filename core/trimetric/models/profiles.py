@@ -55,9 +55,10 @@ PAPER = Profile("paper", encoder=LARGE_ENCODER)
 
 
 def resolve_profile(name: ProfileName, beside_engine: bool = False) -> Profile:
-    """`"auto"` is the best profile that the install and the device support."""
+    """`"auto"` suits the install and the device, and leaves out the models that gain under a point of evidence."""
     if name == "auto":
-        name = "lexical" if not has_neural_extra() else "gpu" if has_gpu() else "cpu"
+        best = resolve_profile("lexical" if not has_neural_extra() else "gpu" if has_gpu() else "cpu", beside_engine)
+        return replace(best, reranker=None, embedder=None)
     if name == "gpu" and beside_engine:
         return replace(GPU, encoder=LARGE_ENCODER)
     return {"lexical": LEXICAL, "cpu": CPU, "gpu": GPU, "paper": PAPER}[name]

@@ -41,7 +41,7 @@ def compress(settings: Settings, request: Request) -> Result:
     timer.lap("split")
     duplicates = with_restatements(settings, parsed, matches, find_duplicates(parsed))
     timer.lap("dedup")
-    scores = reranked(settings, parsed, score_units(parsed, matches, duplicates.redundant), duplicates.redundant)
+    scores = reranked(settings, parsed, score_units(parsed, matches, duplicates.redundant))
     timer.lap("score")
     protect_entities = settings.active_policy.protect_entities
     parsed = with_wholes(

@@ -103,8 +103,11 @@ class Worker:
         self.offer.check(options)
         given = {name: getattr(options, name) for name in options.model_fields_set}
         models = {role: given.pop(role, None) for role in ("encoder", "reranker", "embedder")}
-        if given.pop("profile", None) == "lexical":
+        profile = given.pop("profile", "auto")
+        if profile == "lexical":
             given |= {"profile": "lexical"} | dict.fromkeys(models)
+        elif self._settings.profile == "auto":  # the profile by its name has more models
+            given["profile"] = profile
         given |= {role: False for role, choice in models.items() if choice is False}
         return self._settings.with_options(**given | {"cache": options.cache and self._settings.cache})
 

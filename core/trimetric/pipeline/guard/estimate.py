@@ -19,6 +19,8 @@ class Estimate:
         self.stakes: Floats = stakes / stakes.sum(axis=1, keepdims=True)  # what each unit counts for, in several ways
         self._request = {
             **(scores.overview or {}),
+            "input_size": np.log1p(parsed.measured.tokens) / 8,
+            "names_asked": np.log1p(sum(term.is_entity for term in scores.matches.query.terms)) / 2,
             "best_share": evidence.max(),
             "entropy": -(evidence * np.log(evidence + 1e-12)).sum() / 5,
         }

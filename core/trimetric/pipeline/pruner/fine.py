@@ -11,8 +11,7 @@ from trimetric.pipeline.render import Draft
 
 _EXCHANGES = 12
 _OUTGOING, _INCOMING = 6, 18  # the units on each side of the margin that an exchange may use
-_NEAR_EQUAL = 4  # a pick may give way if it is at most this many times as likely to be evidence as the best left out,
-_NEGLIGIBLE = 0.002  # or if its share of the evidence is this small
+_MAX_LOSS = 0.01  # of the evidence: landing exactly is not worth more
 
 Group = tuple[int, ...]
 Offer = tuple[int, float, Group]  # tokens, worth and units
@@ -35,16 +34,15 @@ def land(selection: Selection, ranking: Ranking, draft: Draft, target: int) -> D
 
 def _margin(selection: Selection, ranking: Ranking) -> tuple[list[int], list[int]]:
     """The weakest picks and the strongest units left out. The best unit and cut ones are never given up."""
-    order, picks, kept, worth = ranking.order[1:].tolist(), selection.picks, selection.kept, ranking.worth
+    order, picks, kept = ranking.order[1:].tolist(), selection.picks, selection.kept
     protected = selection.parsed.protected
     incoming = list(islice((unit for unit in order if not (kept[unit] or selection.is_stray(unit))), _INCOMING))
-    limit = max(_NEAR_EQUAL * worth[incoming].max(initial=0), _NEGLIGIBLE)
     weakest: Iterable[int] = islice(
         (unit for unit in reversed(order) if unit in picks and unit not in selection.parts), _OUTGOING
     )
     if not ranking.scores.has_question:  # every chunk is to be heard
         weakest = (unit for unit in weakest if not selection.is_alone(unit))
-    return [unit for unit in weakest if worth[unit] <= limit and not protected[unit]], incoming
+    return [unit for unit in weakest if not protected[unit]], incoming
 
 
 def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[frozenset[int]]) -> bool:
@@ -53,6 +51,8 @@ def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[froz
     evidence = ranking.worth
     gives: list[Offer] = [(selection.price(unit), -float(evidence[unit]), (unit,)) for unit in outgoing]
     takes: list[Offer] = [(selection.price(unit), float(evidence[unit]), (unit,)) for unit in incoming]
+    # Over the target, the weakest pick has to go in any case.
+    max_loss = _MAX_LOSS - (gives[0][1] if gives and room < 0 else 0)
     for largest_group in (1, 2, 3):
         taken = _offers(takes[: _INCOMING // max(largest_group - 1, 1)], largest_group)
         moves = [
@@ -60,9 +60,9 @@ def _exchange(selection: Selection, ranking: Ranking, room: int, tried: set[froz
             for freed, (lost, given) in _offers(gives, min(largest_group, 2)).items()
             if room + freed in taken
         ]
-        for _, given, new in sorted(moves):
+        for loss, given, new in sorted(moves):
             move = frozenset(given + new)
-            if move not in tried:
+            if loss <= max_loss and move not in tried:
                 tried.add(move)
                 for unit in given:
                     selection.remove(unit)

@@ -13,6 +13,8 @@ from trimetric.pipeline.render import Draft, Renderer
 from trimetric.result import Route
 from trimetric.settings import Settings
 
+_LIKELY = 0.1  # of the evidence
+
 
 def prune(
     settings: Settings, parsed: ParsedRequest, route: Route, ranking: Ranking, target: int, with_note: bool
@@ -28,14 +30,16 @@ def prune(
 def fill(
     parsed: ParsedRequest, ranking: Ranking, target: int, with_note: bool, thinned: dict[int, Thinned], lands: bool
 ) -> Draft:
-    """Marks say what they stand for, unless that alone would cost the best unit its place."""
+    """Marks say what they stand for, unless that alone would cost a likely answer its place."""
     selection = Selection(parsed, ranking.overheads, with_note, thinned)
     draft = select(selection, ranking, target)
     best = ranking.order[:1].tolist()
-    if best and not selection.kept[best[0]] and sum(parsed.costs[unit] for unit in selection.bundle(best[0])) < target:
+    likely = [*best, *ranking.order[ranking.worth[ranking.order] > _LIKELY].tolist()]
+    needed = {member for unit in likely for member in selection.bundle(unit)}
+    if not all(selection.kept[unit] for unit in likely) and sum(parsed.costs[unit] for unit in needed) < target:
         terse = Selection(parsed, ranking.overheads, with_note, thinned, is_terse=True)
         terse_draft = select(terse, ranking, target)
-        if terse.kept[best[0]]:
+        if all(terse.kept[unit] for unit in likely):
             selection, draft = terse, terse_draft
     draft = land(selection, ranking, draft, target) if lands else shed_to_fit(selection, draft, target)
     return draft if draft.chunks else _only_a_mark(parsed, best[0] if best else 0, target)

@@ -33,8 +33,9 @@ class Ranking:
 
 def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_entities: bool) -> Ranking:
     overheads, carriers = chunk_overheads(parsed), parsed.carriers
-    views = spread_evidence(parsed, scores.evidence) if scores.has_question else scores.evidence[None]
-    worth = np.bincount(carriers, views.sum(axis=0) / len(views), parsed.size).astype(np.float64, copy=False)
+    views = spread_evidence(parsed, scores) if scores.has_question else scores.evidence[None]
+    shares = scores.evidence if scores.is_blind else views.sum(axis=0) / len(views)
+    worth = np.bincount(carriers, shares, parsed.size).astype(np.float64, copy=False)
     costs = np.bincount(carriers, parsed.costs * ~parsed.leads, parsed.size)
     weights = costs + np.take(overheads, parsed.chunks) / 2 + _FIXED_COST
     priority = _shared(parsed, worth / np.maximum(weights, 1) ** _LENGTH_PENALTY, scores.matches.query.asks_how)

@@ -5,7 +5,7 @@ from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.pruner.thinning import Thinned
 from trimetric.pipeline.render import CUT, WHOLE, Draft, Renderer
 from trimetric.text.protected import Span
-from trimetric.text.units import NO_UNIT, PROSE
+from trimetric.text.units import NO_UNIT, PROSE, Kind
 
 _SCRAP_WORDS = 7  # as `read_words` counts them, which parts words at hyphens and apostrophes too
 
@@ -93,7 +93,7 @@ class Selection:
         """Whether the unit would be a scrap: a few words, with nothing else of their chunk."""
         parsed = self.parsed
         chunk = parsed.chunk_of[unit]
-        if self._chunk_sizes[chunk] or len(parsed.units_of(chunk)) == 1:
+        if self._chunk_sizes[chunk] or len(parsed.units_of(chunk)) == 1 or parsed.kinds[unit] == Kind.ROW:
             return False
         return sum(map(parsed.word_counts.__getitem__, self.bundle(unit))) <= _SCRAP_WORDS
 

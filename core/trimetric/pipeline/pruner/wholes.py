@@ -13,10 +13,17 @@ def with_wholes(parsed: ParsedRequest, room: int, opens_structures: bool) -> Par
     """A function or a short record is opened only if it cannot fit, and other structures only by a caller's budget."""
     groups: Sequence[Sequence[int]]
     if opens_structures:
-        groups = [units for units in parsed.firm if sum(parsed.costs[units.start : units.stop]) + _MARK_ROOM <= room]
+        groups = [units for units in parsed.firm if _cost_with_leads(parsed, units) + _MARK_ROOM <= room]
     else:
         groups = [*parsed.firm, *_across_chunks(parsed)]
     return parsed.with_ties(groups) if groups else parsed
+
+
+def _cost_with_leads(parsed: ParsedRequest, units: range) -> int:
+    start = units.start
+    while start and parsed.leads[start - 1]:
+        start -= 1
+    return sum(parsed.costs[start : units.stop])
 
 
 def _across_chunks(parsed: ParsedRequest) -> list[list[int]]:

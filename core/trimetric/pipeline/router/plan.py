@@ -110,6 +110,8 @@ def first_route(settings: Settings, profile: Profile, measured: MeasuredRequest)
 def _why_neural_does_not_pay(
     settings: Settings, profile: Profile, measured: MeasuredRequest, share: float
 ) -> str | None:
+    if settings.profile == "auto" and measured.request.query and not settings.encoder:
+        return "but with a query, thinning keeps no more than whole sentences do"
     # Thai or Hindi is many more tokens a word than the English on which the costs were measured.
     words = max(measured.signals.words, measured.tokens / _TOKENS_PER_WORD)
     predicted = profile.encoding_ms(words * min(THINNED_SHARE / KEPT_WORDS * share, 1))

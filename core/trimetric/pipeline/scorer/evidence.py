@@ -37,17 +37,21 @@ class Scores:
 
 
 def score_units(parsed: ParsedRequest, matches: Matches, redundant: Flags) -> Scores:
-    """A question is looked for by the network. A summary, or a question that matches nothing, also gets breadth."""
+    """The network looks for what the query asks. A summary, or a query that matches nothing, needs breadth too."""
     query, space, barred = matches.query, TermSpace(parsed), barred_units(parsed, redundant)
-    opinions, overview = [], None
+    logits, overview = np.zeros(parsed.size), None
     if (query.terms or parsed.request.scores) and len(parsed.words):
         features = unit_features(parsed, matches, space)
-        opinions.append(networks()["scorer"].logits(features, parsed.size))
+        logits = networks()["scorer"].logits(features, parsed.size)
         if query.terms and not query.asks_summary:
             overview = {name: features[name] for name in REQUEST_FEATURES}
-    if not (overview and matches.terms):
-        opinions.append(breadth_logits(parsed, space))
-    evidence = np.mean([softmax(logits, barred) for logits in opinions], axis=0)
+    if not matches.terms:  # the network then knows only which chunks the retriever prefers
+        preference = parsed.per_chunk(logits)[parsed.chunks] / np.diff(parsed.firsts)[parsed.chunks]
+        evidence = softmax(preference + breadth_logits(parsed, space), barred)
+    elif query.asks_summary:
+        evidence = (softmax(logits, barred) + softmax(breadth_logits(parsed, space), barred)) / 2
+    else:
+        evidence = softmax(logits, barred)
     return Scores(evidence, matches, parsed.per_chunk(evidence).tolist(), overview)
 
 

@@ -49,6 +49,7 @@ def unit_features(parsed: ParsedRequest, matches: Matches, space: TermSpace) -> 
         "context_gap": in_context.max() - in_context,
         "inherited_coverage": weighed(weights, above),
         "share_of_best": is_best / np.sqrt(np.count_nonzero(is_best)),
+        "ties_best": (coverage == coverage.max()) * coverage,
         "rank": _log_rank(unit),
         "section_bm25": section[parsed.sections],
         "section_rank": _log_rank(section)[parsed.sections],
@@ -60,6 +61,7 @@ def unit_features(parsed: ParsedRequest, matches: Matches, space: TermSpace) -> 
         "best_coverage": in_context.max(),
         "best_phrase": phrase.max(),
         "found_share": matches.found_share,
+        "unmatched_crowd": (in_context == 0) * np.log1p(np.count_nonzero(in_context == 0)) / 6,
         "query_length": np.log1p(len(matches.query.terms)) / 3,
     }
 
@@ -115,6 +117,7 @@ def _form(parsed: ParsedRequest, matches: Matches, space: TermSpace) -> Features
         "wanted_number": has_number * query.asks_number,
         "wanted_name": names * query.asks_name,
         "asks_how": query.asks_how,
+        "wanted_step": parsed.of_kind(Kind.STEP) * query.asks_how,
         "early_in_section": 1 / (1 + said - np.maximum.accumulate(said * parsed.opens_section)),
         "early_in_paragraph": 1 / (1 + units - np.maximum.accumulate(units * parsed.opens_paragraph)),
         "section_length": np.minimum(np.log(np.bincount(parsed.sections)) / 4, 1)[parsed.sections],
@@ -138,6 +141,7 @@ def _order(parsed: ParsedRequest, chunk_scores: Floats) -> Features:
         "late": (ranks / max(count - 1, 1))[parsed.chunks],
         "belief": belief,
         "believed_prior": max(belief, 0) * prior[parsed.chunks],
+        "unexplained_prior": (prior**4 * (1 - chunk_scores) / math.sqrt(count))[parsed.chunks],
         "is_trusted": is_trusted,
         "trusted_prior": is_trusted * prior[parsed.chunks],
         "chunk_count": min(np.log(count) / 4, 1),

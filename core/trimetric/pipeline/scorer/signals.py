@@ -1,23 +1,32 @@
 """The ways in which one unit, taken alone, can match the query."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.scorer.matches import Matches
+from trimetric.pipeline.scorer.query import MAX_TERMS
 from trimetric.text.words import Flags, Floats
 
 _PHRASE_GAP = 3  # words from one of the query's terms to the next
 _GENERATIONS = 3  # a row's part of the table, its header, and the caption
+_BITS = np.uint64(1) << np.arange(MAX_TERMS, dtype=np.uint64)[:, None]
+
+
+def as_bits(present: Flags) -> NDArray[np.uint64]:
+    """For each unit, one number with a bit for each term that it has."""
+    words: NDArray[np.uint64] = np.bitwise_or.reduce(_BITS[: len(present)] * present, axis=0)
+    return words
 
 
 def inherited(parsed: ParsedRequest, present: Flags) -> Flags:
     """For each term, the units whose headings, parents or introductions have it."""
-    bits = np.uint64(1) << np.arange(len(present), dtype=np.uint64)[:, None]
-    own, above = np.bitwise_or.reduce(bits * present, axis=0), np.zeros(parsed.size, np.uint64)
+    own, above = as_bits(present), np.zeros(parsed.size, np.uint64)
     children, parents = parsed.parents
     for _ in range(_GENERATIONS):
         np.bitwise_or.at(above, children, (own | above)[parents])
-    return (above & bits) != 0
+    inherits: Flags = (above & _BITS[: len(present)]) != 0
+    return inherits
 
 
 def phrases(parsed: ParsedRequest, matches: Matches) -> Floats:
