@@ -26,7 +26,7 @@ MADE_UP = "made up"
 MAX_TARGETS = 8
 HARD, EASY = 32, 32  # units kept of a sample besides its targets: the best matching ones, and some drawn at random
 WIDTH = 24 + HARD + EASY
-REWORDED_SHARE = 0.25  # of the retrieved layouts
+REWORDED_SHARE = 0.08  # of the retrieved layouts
 HUGE_EVERY, HUGE_CHARACTERS = 12, 400_000  # one row in so many is also seen in this much other text
 RERANKER_EDGE = 0.08  # of cosine, for the right chunk: upstream scores are mostly a reranker's, which is better
 

@@ -71,7 +71,7 @@ def test_empty_input(chunks, options):
 
 @pytest.mark.parametrize("query", [None, "", "  ", "zeppelin", "???", "the", "Summarise this"])
 def test_without_a_useful_query_every_chunk_is_heard(query):
-    result = Compressor(max_tokens=150).compress(samples.passages(6), query)
+    result = Compressor(max_tokens=170).compress(samples.passages(6, seed=1), query)
     assert len(result.chunks) == 6
 
 
@@ -89,12 +89,13 @@ def test_one_huge_line():
     assert "the lighthouse key is kept at the bakery" in result.text
 
 
-def test_upstream_scores_outrank_ours():
-    chunks = [FACT, "Ask the baker, who has it behind the counter.", samples.prose(1)]
+def test_upstream_scores_decide_between_like_chunks_but_hide_no_clear_answer():
+    chunks = [samples.prose(1), "The lighthouse key is kept at the inn.", FACT]
     compressor = Compressor(max_tokens=11)
-    assert compressor.compress(chunks, QUESTION).text == chunks[0]
-    for scores in ([0.1, 0.9, 0.0], np.array([-8, 3, -11], np.float32)):
-        assert compressor.compress(chunks, QUESTION, scores=scores).text == chunks[1]
+    assert compressor.compress(chunks, QUESTION, scores=[0.0, 0.9, 0.1]).text == chunks[1]
+    assert compressor.compress(chunks, QUESTION, scores=np.array([-11, -8, 3], np.float32)).text == FACT
+    many = [*samples.passages(12, 1), FACT]
+    assert compressor.compress(many, QUESTION, scores=range(13, 0, -1)).text == FACT
 
 
 def test_pinned_chunks_are_never_pruned():

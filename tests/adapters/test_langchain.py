@@ -76,13 +76,13 @@ def test_a_document_prompt_counts_against_the_budget(documents):
 
 
 def test_a_reranker_can_be_trusted():
-    documents = [Document("Ask the baker, who has it.", metadata={"relevance_score": 0.1}), Document(FACT)]
-    compressor = TriMetricCompressor(max_tokens=10, trust="order")
+    documents = [Document(FACT.replace("bakery", "inn"), metadata={"relevance_score": 0.1}), Document(FACT)]
+    compressor = TriMetricCompressor(max_tokens=11, trust="order")
     assert compressor.compress_documents(documents, QUESTION)[0].page_content == documents[0].page_content
     with pytest.raises(ValueError, match="document 1 has no score"):
         compressor.with_options(trust="scores").compress_documents(documents, QUESTION)
     documents[1].metadata["relevance_score"] = 0.9
-    assert compressor.with_options(trust="scores").compress_documents(documents, "baker")[0].page_content == FACT
+    assert compressor.with_options(trust="scores").compress_documents(documents, QUESTION)[0].page_content == FACT
 
 
 def test_pinned_documents_stay_whole(documents):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import samples
-from trimetric import Compressor, ModelError
+from trimetric import Compressor, ModelError, Policy
 from trimetric.cache import Cache
 from trimetric.engines.gpu import has_gpu
 from trimetric.models import profiles
@@ -20,9 +20,12 @@ from trimetric.pipeline.scorer.word_scores import score_pieces
 CHUNKS = samples.passages(4)
 
 
-def test_auto_uses_the_models_and_compressors_share_them():
-    compressor = Compressor(max_tokens=50).warm_up()
-    assert compressor.compress(CHUNKS, "linen").report.profile == ("gpu" if has_gpu() else "cpu")
+def test_auto_uses_a_model_only_where_it_gains_and_compressors_share_models():
+    compressor = Compressor(max_tokens=50, policy=Policy(max_latency_ms=10**6)).warm_up()
+    report = compressor.compress(CHUNKS).report
+    assert (report.profile, report.route) == ("gpu" if has_gpu() else "cpu", "neural")
+    request = samples.passages(15, 10), "Who stores the linen?"
+    assert compressor.compress(*request).text == compressor.with_options(profile="lexical").compress(*request).text
     assert load("reranker", profiles.CPU.reranker) is load("reranker", profiles.CPU.reranker)
 
 
@@ -55,13 +58,13 @@ def test_a_model_of_the_wrong_kind_is_refused():
 
 
 def test_under_auto_a_missing_model_is_a_logged_fallback(monkeypatch, caplog):
-    broken = replace(profiles.CPU, encoder="not/a/model", reranker="not/a/model")
+    broken = replace(profiles.CPU, encoder="not/a/model")
     monkeypatch.setattr(profiles, "CPU", broken)
     monkeypatch.setattr(profiles, "GPU", broken)
     with caplog.at_level(logging.WARNING, "trimetric"):
         result = Compressor(max_tokens=90, route="neural").compress(CHUNKS, "linen")
     assert result.text == Compressor(max_tokens=90, profile="lexical").compress(CHUNKS, "linen").text
-    assert (result.report.route, len(result.report.fallbacks)) == ("lexical", 2)
+    assert (result.report.route, len(result.report.fallbacks)) == ("lexical", 1)
     assert "could not be loaded" in caplog.text
     with pytest.raises(ModelError):
         Compressor(profile="cpu").warm_up()

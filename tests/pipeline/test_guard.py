@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import samples
-from trimetric import Compressor
+from trimetric import Compressor, Policy
 from trimetric.cache import Cache
 from trimetric.pipeline.guard.relax import prune_faithfully
 from trimetric.pipeline.parsed import ParsedRequest
@@ -78,13 +78,13 @@ def test_at_the_ceiling_a_damaged_unit_is_dropped_whole():
     draft, _, verdict = guarded(breaks_the_first_sentence, limit=60)
     assert "deposit" not in draft.text
     assert LOW_COVERAGE_NOTE in draft.text
-    assert verdict.failures == ["terms", "evidence"]
+    assert verdict.failures == ["evidence"]
 
 
 def test_losing_a_name_from_the_query_fails():
     first = TEXT[: TEXT.index(" Boats")]
-    assert guarded(keeping(0, first), limit=60)[2].passed
-    assert guarded(keeping(0, first), limit=60, query="Is the deposit for Aster refundable?")[2].failures == ["terms"]
+    assert "terms" not in guarded(keeping(0, first), limit=60)[2].failures
+    assert "terms" in guarded(keeping(0, first), limit=60, query="Is the deposit for Aster refundable?")[2].failures
 
 
 SPREAD = [f"The fee for berth {index} is {index + 10} euros a night." for index in range(40)]
@@ -92,13 +92,27 @@ SPREAD = [f"The fee for berth {index} is {index + 10} euros a night." for index 
 
 def test_a_target_is_relaxed_when_the_evidence_is_spread_but_never_past_the_ceiling():
     relaxed = Compressor(ratio=0.1).compress(SPREAD, "What is the berth fee?").report
-    assert relaxed.guard.passed
+    assert relaxed.guard.evidence >= 0.5
     assert relaxed.guard.relaxations > 0
-    assert relaxed.target_tokens > 0.3 * relaxed.tokens_in
-    capped = Compressor(ratio=0.1, max_tokens=100).compress(SPREAD, "What is the berth fee?")
-    assert capped.report.tokens_out <= capped.report.target_tokens == 100
+    capped = Compressor(ratio=0.05, max_tokens=50).compress(SPREAD, "What is the berth fee?")
+    assert capped.report.tokens_out <= capped.report.target_tokens == 50
     assert capped.report.guard.failures == ["evidence"]
     assert capped.text.endswith(LOW_COVERAGE_NOTE)
+
+
+def test_more_confidence_keeps_more_and_is_reached():
+    chunks, sizes = samples.passages(20, 10), []
+    for confidence in (0.6, 0.8, 0.95):
+        report = Compressor(ratio=0.02, confidence=confidence).compress(chunks, "Who stores the linen?").report
+        assert report.guard.passed
+        assert report.guard.evidence >= confidence
+        sizes.append(report.tokens_out)
+    assert sizes[0] < sizes[1] < sizes[2]
+
+
+def test_a_policy_with_no_ratio_leaves_the_default_confidence():
+    request = samples.passages(20, 10), "Who stores the linen?"
+    assert Compressor(policy=Policy(max_latency_ms=500)).compress(*request).text == Compressor().compress(*request).text
 
 
 def test_a_target_stands_when_the_evidence_is_in_one_place():

@@ -87,9 +87,20 @@ def test_the_policy_sets_the_target(options, ratio):
 
 
 @pytest.mark.parametrize(
-    "query", ["How many crews store linen?", "List all the suppliers", "Wie viele Kisten gibt es?"]
+    "query", ["How many keys does the lighthouse have?", "What is the total for the lighthouse key?"]
 )
-def test_a_count_or_a_list_stays_raw_unless_forced(query):
+def test_a_question_that_only_sounds_like_a_count_is_compressed(query):
+    assert report(MEDIUM, query).route == "lexical"
+
+
+@pytest.mark.parametrize("query", ["What is the total amount?", "Which status does B-4131 have?", "Largest order?"])
+def test_with_no_settings_a_table_is_never_sampled(query):
+    table = samples.orders_csv(600)
+    assert table in Compressor(profile="lexical").compress(table, query).text
+
+
+@pytest.mark.parametrize("query", ["List all the suppliers", "Name every crew that stores linen"])
+def test_a_request_for_a_full_list_stays_raw_unless_forced(query):
     assert report(MEDIUM, query).route == "raw"
     assert report(MEDIUM, query, max_tokens=300).route == "lexical"
 

@@ -1,6 +1,3 @@
-import json
-from importlib.resources import files
-
 import numpy as np
 import pytest
 from rank_bm25 import BM25Plus
@@ -8,6 +5,7 @@ from rank_bm25 import BM25Plus
 import samples
 from trimetric import Compressor
 from trimetric.cache import Cache
+from trimetric.pipeline.network import networks
 from trimetric.pipeline.parsed import ParsedRequest
 from trimetric.pipeline.request import make_request
 from trimetric.pipeline.router.measured import MeasuredRequest
@@ -30,10 +28,7 @@ def test_the_weights_belong_to_todays_features():
         MeasuredRequest(make_request(samples.passages(), "linen"), load_tokenizer("cl100k_base"), Cache())
     )
     features = unit_features(parsed, find_matches(parsed), TermSpace(parsed))
-    assert (
-        list(features)
-        == json.loads(files("trimetric.pipeline.scorer").joinpath("weights.json").read_text())["features"]
-    )
+    assert list(features) == networks()["scorer"].features
 
 
 @pytest.mark.parametrize(
@@ -73,3 +68,49 @@ def test_a_second_hop_is_found_through_the_first():
     chunks.insert(7, "Ines Varga\nInes Varga grew up in Szeged.")
     result = Compressor(max_tokens=45).compress(chunks, "Which city is the author of the novel Salt Winter from?")
     assert "Szeged" in result.text
+
+
+@pytest.mark.parametrize(
+    ("query", "fact"),
+    [
+        ("lighthuose kye", "The lighthouse key is at the bakery."),
+        ("Who is the HSO?", "Mara Lind is our health and safety officer."),
+        (
+            f"Lighthouse key is missing\n{'It was gone when we came in, and nobody had seen it. ' * 40}",
+            "The lighthouse key is at the bakery.",
+        ),
+    ],
+    ids=["typo", "acronym", "pasted report"],
+)
+def test_questions_as_people_write_them(query, fact):
+    assert fact in Compressor(max_tokens=samples.count(fact) + 4).compress(samples.hidden_in_prose(fact), query).text
+
+
+def test_the_retrievers_first_chunk_stays_although_it_has_other_words():
+    first = "Fares are final. Nothing is repaid for a crossing that you miss."
+    others = [
+        "You can cancel a table at the café by phone. The café can get busy at noon.",
+        "Dogs can travel on the back deck. A late ferry is announced on the pier.",
+    ]
+    query = "can I get my money back if I am late"
+    assert first in Compressor(max_tokens=38).compress([first, *others], query).text
+
+
+@pytest.mark.parametrize("place", range(9))
+def test_an_order_that_means_nothing_does_no_harm(place):
+    fact, chunks = "The lighthouse key is kept at the bakery.", samples.passages(8, 2)
+    chunks.insert(place, fact)
+    assert fact in Compressor(max_tokens=14).compress(chunks, "Where is the lighthouse key?").text
+
+
+def test_every_row_that_answers_stays_when_a_splitter_has_parted_the_table():
+    header = "| Boat | Trade | Home port |\n|---|---|---|\n"
+    rows = [
+        f"| {name} | {'Salmon farming' if at % 3 == 0 else 'Day trips'} | Pier {at} |"
+        for at, name in enumerate(
+            ["Auk", "Brant", "Coot", "Diver", "Eider", "Fulmar", "Gannet", "Heron", "Ibis", "Jaeger"]
+        )
+    ]
+    chunks = [header + "\n".join(rows[:4]), "\n".join(rows[4:8]), "\n".join(rows[8:])]
+    text = Compressor(max_tokens=85).compress(chunks, "Which boats do salmon farming?").text
+    assert all(row in text for row in rows[::3])

@@ -31,17 +31,21 @@ def fill(
     parsed: ParsedRequest, ranking: Ranking, target: int, with_note: bool, thinned: dict[int, Thinned], lands: bool
 ) -> Draft:
     """Marks say what they stand for, unless that alone would cost a likely answer its place."""
-    selection = Selection(parsed, ranking.overheads, with_note, thinned)
-    draft = select(selection, ranking, target)
+
+    def attempt(is_terse: bool) -> tuple[Selection, Draft]:
+        selection = Selection(parsed, ranking.overheads, with_note, thinned, is_terse)
+        draft = select(selection, ranking, target)
+        return selection, land(selection, ranking, draft, target) if lands else shed_to_fit(selection, draft, target)
+
+    selection, draft = attempt(is_terse=False)
     best = ranking.order[:1].tolist()
     likely = [*best, *ranking.order[ranking.worth[ranking.order] > _LIKELY].tolist()]
-    needed = {member for unit in likely for member in selection.bundle(unit)}
-    if not all(selection.kept[unit] for unit in likely) and sum(parsed.costs[unit] for unit in needed) < target:
-        terse = Selection(parsed, ranking.overheads, with_note, thinned, is_terse=True)
-        terse_draft = select(terse, ranking, target)
-        if all(terse.kept[unit] for unit in likely):
-            selection, draft = terse, terse_draft
-    draft = land(selection, ranking, draft, target) if lands else shed_to_fit(selection, draft, target)
+    wanted = likely if all(selection.kept[unit] for unit in best) else best
+    needed = {member for unit in wanted for member in selection.bundle(unit)}
+    if not all(selection.kept[unit] for unit in wanted) and sum(parsed.costs[unit] for unit in needed) < target:
+        terse, terse_draft = attempt(is_terse=True)
+        if all(terse.kept[unit] for unit in wanted):
+            draft = terse_draft
     return draft if draft.chunks else _only_a_mark(parsed, best[0] if best else 0, target)
 
 
