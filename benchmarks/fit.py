@@ -50,7 +50,7 @@ def outputs(set_name: str, rows: list[Example]) -> list[Output]:
         for low, high in SHARES:
             target = int(generator.uniform(low, high) * whole.measured.tokens)
             parsed = with_wholes(whole, target, opens_structures=True)
-            ranking = rank_units(parsed, scores, redundant, True)
+            ranking = rank_units(parsed, scores, redundant, True, target)
             draft, estimate = fill(parsed, ranking, target, False, {}, lands=False), Estimate(parsed, ranking)
             features = estimate.features(estimate.held(inspect(parsed, draft).kept))
             numbers = {name: float(np.sum(value)) for name, value in features.items()}

@@ -26,8 +26,6 @@ MADE_UP = "made up"
 MAX_TARGETS = 8
 HARD, EASY = 32, 32  # units kept of a sample besides its targets: the best matching ones, and some drawn at random
 WIDTH = 24 + HARD + EASY
-REWORDED_SHARE = 0.08  # of the retrieved layouts
-HUGE_EVERY, HUGE_CHARACTERS = 12, 400_000  # one row in so many is also seen in this much other text
 RERANKER_EDGE = 0.08  # of cosine, for the right chunk: upstream scores are mostly a reranker's, which is better
 
 
@@ -49,10 +47,7 @@ def make_samples(sets: dict[str, list[Example]]) -> tuple[list[Sample], list[str
     for set_name, rows in sets.items():
         ordered = len(affordable(rows)) * (set_name != MADE_UP)
         for at, (row, longer) in enumerate(zip(rows, padded(rows), strict=True)):
-            forms = [(row, None), *(layouts(row, longer, generator) if at < ordered else ())]
-            if at % HUGE_EVERY == 0:
-                forms.append((in_a_haystack(row, rows, generator), None))
-            for layout, scores in forms:
+            for layout, scores in [(row, None), *(layouts(row, longer, generator) if at < ordered else ())]:
                 parsed = parse(layout, scores)
                 matches, targets = find_matches(parsed), evidence_units(parsed, row)
                 if matches.query.terms and targets:
@@ -93,8 +88,6 @@ def layouts(row: Example, longer: Example, generator: random.Random) -> list[tup
     if generator.random() < 0.25:
         parts = [[part] for parts in row.evidence for part in parts]
         scores = [float(cosines[at]) + RERANKER_EDGE * holds_evidence(chunks[at], parts) for at in best]
-    if generator.random() < REWORDED_SHARE:
-        retrieved = reworded(retrieved, generator)
     if len(row.documents) == 1:
         others = [replace(row, documents=generator.sample(chunks, len(chunks))), replace(row, documents=chunks)]
     else:
@@ -105,28 +98,6 @@ def layouts(row: Example, longer: Example, generator: random.Random) -> list[tup
             *lookalikes(row, generator),
         ]
     return [(retrieved, scores), (generator.choice(others), None)]
-
-
-def reworded(row: Example, generator: random.Random) -> Example:
-    """As if asked in words that the right chunk lacks and others have, so that only the retriever's order finds it."""
-    parts = [part for alternative in row.evidence for part in alternative]
-    right = " ".join(text for text in row.documents if any(part in text for part in parts))
-    roots = set(re.findall(r"\b\w{4}", right.lower()))
-    others = [word for word in re.findall(r"\w{4,}", row.text.lower()) if word[:4] not in roots]
-    words = [
-        generator.choice([word[::-1], *generator.sample(others, bool(others))]) if word[:4].lower() in roots else word
-        for word in row.question.split()
-    ]
-    return replace(row, question=" ".join(words))
-
-
-def in_a_haystack(row: Example, rows: list[Example], generator: random.Random) -> Example:
-    documents = dict.fromkeys(row.documents)
-    size = HUGE_CHARACTERS * generator.random()
-    for other in generator.sample(rows, len(rows)):
-        if sum(map(len, documents)) < size:
-            documents.update(dict.fromkeys(other.documents))
-    return replace(row, documents=generator.sample(list(documents), len(documents)))
 
 
 def lookalikes(row: Example, generator: random.Random) -> list[Example]:

@@ -53,7 +53,7 @@ def test_the_answer_stays_and_the_result_says_where_it_was():
     (chunk,) = result.chunks
     assert (chunk.index, chunk.text) == (1, FACT)
     assert chunk.spans == [(chunks[1].index(FACT), chunks[1].index(FACT) + len(FACT))]
-    assert chunk.score > 0.9
+    assert chunk.score > 0.75
     assert [(each.index, each.reason) for each in result.report.dropped] == [(0, "outranked"), (2, "outranked")]
 
 

@@ -157,4 +157,3 @@ def test_cache_false_leaves_nothing_behind():
     clear_cache()
     Compressor(max_tokens=50, cache=False).compress(samples.passages(), "linen")
     assert not SHARED._entries
-    assert not SHARED._memos

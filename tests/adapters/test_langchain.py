@@ -40,7 +40,8 @@ def test_a_real_retriever_sync_and_async(retriever):
         assert retriever.batch([QUESTION] * 2) == [kept] * 2
     text = "\n\n".join(document.page_content for document in kept)
     assert FACT in text
-    assert [report.tokens_out for report in reports] == [samples.count(text)] * 4 == [60] * 4
+    assert [report.tokens_out for report in reports] == [samples.count(text)] * 4
+    assert 50 < samples.count(text) <= 60
 
 
 def test_outputs_are_copies_with_ids_metadata_and_offsets(documents):

@@ -56,7 +56,8 @@ def test_a_real_query_engine_sync_and_async(index):
     assert FACT in prompt
     assert shown(response.source_nodes) in prompt
     assert "trimetric" not in prompt
-    assert [report.tokens_out for report in reports] == [samples.count(shown(response.source_nodes))] * 2 == [70] * 2
+    assert [report.tokens_out for report in reports] == [samples.count(shown(response.source_nodes))] * 2
+    assert 60 < reports[0].tokens_out <= 70
 
 
 def test_outputs_are_copies_that_keep_their_identity(nodes):

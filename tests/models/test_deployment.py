@@ -27,7 +27,8 @@ ASK = """
 import os, sys, trimetric
 chunks = [" ".join(f"Boat {i}{k} leaves pier {k} in the morning with a crew." for k in range(12)) for i in range(8)]
 def ask():
-    return trimetric.Compressor(max_tokens=100, cache=False).compress(chunks, "When does the ship depart?").report
+    compressor = trimetric.Compressor(max_tokens=100, route="neural", cache=False)
+    return compressor.compress(chunks, "When does the ship depart?").report
 """
 
 
@@ -53,11 +54,11 @@ def test_a_silent_hub_holds_up_neither_requests_nor_the_end_of_the_program(tmp_p
 
 @pytest.fixture
 def slow_download(monkeypatch):
-    """The default reranker's files arrive only once the event is set."""
+    """The default encoder's files arrive only once the event is set."""
     arrived = threading.Event()
 
     def stored_folder(role, name):
-        return None if role == "reranker" else store.stored_folder(role, name)
+        return None if role == "encoder" else store.stored_folder(role, name)
 
     def converted_folder(role, name):
         assert arrived.wait(60)
@@ -72,25 +73,25 @@ def slow_download(monkeypatch):
 
 
 def fallbacks(**settings):
-    return Compressor(max_tokens=50, **settings).compress(samples.passages(4), "Who stores the linen?").report.fallbacks
+    return Compressor(max_tokens=90, route="neural", **settings).compress(samples.passages(4)).report.fallbacks
 
 
 def test_the_load_goes_on_and_other_models_do_not_wait_for_it(slow_download):
     (reason,) = fallbacks()
-    assert f"{profiles.CPU.reranker!r} is still being loaded" in reason
+    assert f"{profiles.CPU.encoder!r} is still being loaded" in reason
     with ThreadPoolExecutor(1) as thread:
-        named = thread.submit(fallbacks, reranker=profiles.CPU.reranker)
+        named = thread.submit(fallbacks, encoder=profiles.CPU.encoder)
         assert loading.load("embedder", profiles.CPU.embedder, is_patient=False)
         assert not named.done()
         slow_download.set()
         assert named.result() == []
-    assert not any("reranker" in reason for reason in fallbacks())
+    assert not fallbacks()
 
 
 def test_a_named_model_is_waited_for_only_up_to_the_limit(slow_download, monkeypatch):
     monkeypatch.setattr(loading, "MAX_WAIT_S", 0.1)
     with pytest.raises(ModelError, match=r"still being loaded after 0\.1 seconds"):
-        fallbacks(reranker=profiles.CPU.reranker)
+        fallbacks(encoder=profiles.CPU.encoder)
 
 
 def test_every_default_model_is_pinned():

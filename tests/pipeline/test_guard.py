@@ -33,7 +33,7 @@ CHUNKS = [TEXT, RECORDS, TABLE, CODE, "## Not covered\n\nMoths in the linen. Rus
 def guarded(pruner, limit=None, query="Is the deposit refundable?"):
     parsed = ParsedRequest(MeasuredRequest(make_request(CHUNKS, query), load_tokenizer("cl100k_base"), Cache()))
     nothing = np.zeros(parsed.size, bool)
-    ranking = rank_units(parsed, score_units(parsed, find_matches(parsed), nothing), nothing, True)
+    ranking = rank_units(parsed, score_units(parsed, find_matches(parsed), nothing), nothing, True, 60)
     plan = Plan("lexical", "", 60, limit or parsed.measured.tokens, True)
     return prune_faithfully(parsed, ranking, plan, partial(pruner, parsed), True)
 

@@ -74,7 +74,7 @@ def test_a_second_hop_is_found_through_the_first():
     ("query", "fact"),
     [
         ("lighthuose kye", "The lighthouse key is at the bakery."),
-        ("Who is the HSO?", "Mara Lind is our health and safety officer."),
+        ("Who is the CHSO?", "Mara Lind is our chief health and safety officer."),
         (
             f"Lighthouse key is missing\n{'It was gone when we came in, and nobody had seen it. ' * 40}",
             "The lighthouse key is at the bakery.",

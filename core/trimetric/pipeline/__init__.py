@@ -44,10 +44,9 @@ def compress(settings: Settings, request: Request) -> Result:
     scores = reranked(settings, parsed, score_units(parsed, matches, duplicates.redundant))
     timer.lap("score")
     protect_entities = settings.active_policy.protect_entities
-    parsed = with_wholes(
-        parsed, plan.limit if plan.is_automatic else plan.target, opens_structures=not plan.is_automatic
-    )
-    ranking = rank_units(parsed, scores, duplicates.redundant, protect_entities)
+    room = plan.limit if plan.is_automatic else plan.target
+    parsed = with_wholes(parsed, room, opens_structures=not plan.is_automatic)
+    ranking = rank_units(parsed, scores, duplicates.redundant, protect_entities, plan.target)
     pruner = partial(prune, settings, parsed, plan.route)
     draft, plan, verdict = prune_faithfully(parsed, ranking, plan, pruner, protect_entities)
     timer.lap("prune")

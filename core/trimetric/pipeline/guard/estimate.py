@@ -9,6 +9,7 @@ from trimetric.pipeline.scorer.surroundings import VIEWS
 from trimetric.text.words import Floats
 
 _STAKES = (*VIEWS, "sharp", "flat", "tokens")
+_FITTED_TOKENS = 20_000  # few rows in the fit have more
 _LEAST_LOSS = 1e-3  # the scorer's smaller shares mean nothing
 
 
@@ -19,7 +20,7 @@ class Estimate:
         self.stakes: Floats = stakes / stakes.sum(axis=1, keepdims=True)  # what each unit counts for, in several ways
         self._request = {
             **(scores.overview or {}),
-            "input_size": np.log1p(parsed.measured.tokens) / 8,
+            "input_size": np.log1p(min(parsed.measured.tokens, _FITTED_TOKENS)) / 8,
             "names_asked": np.log1p(sum(term.is_entity for term in scores.matches.query.terms)) / 2,
             "best_share": evidence.max(),
             "entropy": -(evidence * np.log(evidence + 1e-12)).sum() / 5,
@@ -31,8 +32,10 @@ class Estimate:
         return dict(zip(_STAKES, odds, strict=True)) | self._request
 
     def probabilities(self, held: Floats) -> Floats:
-        return 1 / (1 + np.exp(-networks()["guard"].logits(self.features(held), held.shape[1])))
+        odds_against: Floats = np.exp(-networks()["guard"].logits(self.features(held), held.shape[1]))
+        return 1 / (1 + odds_against)
 
     def held(self, kept: Floats) -> Floats:
         """The column for one output, which keeps this much of each unit."""
-        return (self.stakes * kept).sum(axis=1, keepdims=True)
+        column: Floats = (self.stakes * kept).sum(axis=1, keepdims=True)
+        return column

@@ -12,6 +12,7 @@ from trimetric.pipeline.pruner.thinning import Thinned, thin_margin
 from trimetric.pipeline.render import Draft, Renderer
 from trimetric.result import Route
 from trimetric.settings import Settings
+from trimetric.text.units import Kind
 
 _LIKELY = 0.1  # of the evidence
 
@@ -30,7 +31,7 @@ def prune(
 def fill(
     parsed: ParsedRequest, ranking: Ranking, target: int, with_note: bool, thinned: dict[int, Thinned], lands: bool
 ) -> Draft:
-    """Marks say what they stand for, unless that alone would cost a likely answer its place."""
+    """Marks say what they stand for, unless that alone would cost the best unit or a likely row its place."""
 
     def attempt(is_terse: bool) -> tuple[Selection, Draft]:
         selection = Selection(parsed, ranking.overheads, with_note, thinned, is_terse)
@@ -39,8 +40,8 @@ def fill(
 
     selection, draft = attempt(is_terse=False)
     best = ranking.order[:1].tolist()
-    likely = [*best, *ranking.order[ranking.worth[ranking.order] > _LIKELY].tolist()]
-    wanted = likely if all(selection.kept[unit] for unit in best) else best
+    likely_rows = [unit for unit in (ranking.worth > _LIKELY).nonzero()[0].tolist() if parsed.kinds[unit] == Kind.ROW]
+    wanted = best + likely_rows if all(selection.kept[unit] for unit in best) else best
     needed = {member for unit in wanted for member in selection.bundle(unit)}
     if not all(selection.kept[unit] for unit in wanted) and sum(parsed.costs[unit] for unit in needed) < target:
         terse, terse_draft = attempt(is_terse=True)

@@ -17,6 +17,7 @@ _FIXED_COST = 4  # tokens of marks and headings that a unit tends to bring
 _KIN_SHARE = 0.7  # of a unit's priority, for the rest of its record or list item
 _NEIGHBOUR_SHARE = 0.5  # of a piece's priority, for the pieces beside it: a fact may straddle the break
 _LEADING_EVIDENCE = 0.6  # the share of the evidence that goes ahead of protected matches
+_FEW_CHUNKS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Ranking:
         return replace(self, order=self.order[~np.isin(self.order, list(units))])
 
 
-def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_entities: bool) -> Ranking:
+def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_entities: bool, room: int) -> Ranking:
     overheads, carriers = chunk_overheads(parsed), parsed.carriers
     views = spread_evidence(parsed, scores) if scores.has_question else scores.evidence[None]
     shares = scores.evidence if scores.is_blind else views.sum(axis=0) / len(views)
@@ -49,6 +50,7 @@ def rank_units(parsed: ParsedRequest, scores: Scores, redundant: Flags, protect_
 
     promoted = np.zeros(parsed.size, np.bool_)
     promoted[carriers[parsed.protected]] = True
+    promoted[carriers[_favourite_chunk(parsed, room) if scores.has_question else []]] = True
     if protect_entities:
         promoted[carriers[_entity_holders(scores, priority[carriers])]] = True
     leading = 1 + min(int(worth[order].cumsum().searchsorted(_LEADING_EVIDENCE)), len(order) // 20)
@@ -76,6 +78,18 @@ def _shared(parsed: ParsedRequest, priority: Floats, asks_how: bool) -> Floats:
         best = np.maximum.reduceat(priority[members], np.cumsum([0, *sizes[:-1]]))
         np.maximum.at(priority, members, _KIN_SHARE * best.repeat(sizes))
     return priority
+
+
+def _favourite_chunk(parsed: ParsedRequest, room: int) -> list[int]:
+    """The units of the retriever's best chunk, if it takes under half of the room.
+
+    The scorer can tell from many chunks whether their order means anything. With a few, the order gets the benefit of
+    the doubt, since the best chunk may answer in other words than the question has.
+    """
+    count, upstream = len(parsed.labels), parsed.request.scores
+    units = parsed.units_of(int(np.argmax(upstream)) if upstream else 0)
+    is_cheap = 2 * sum(parsed.costs[units.start : units.stop]) < room
+    return list(units) if is_cheap and (1 < count <= _FEW_CHUNKS or upstream) else []
 
 
 def _entity_holders(scores: Scores, priority: Floats) -> list[int]:

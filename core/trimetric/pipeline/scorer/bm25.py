@@ -24,4 +24,5 @@ def bm25_of_counts(counts: Ints, lengths: Floats, emphasis: Sequence[float]) -> 
     frequency = counts[terms, groups]
     weights = np.log((len(lengths) + 1) / np.maximum(np.bincount(terms, minlength=len(counts)), 1)) * emphasis
     damping = K1 * (1 - B + B * len(lengths) / lengths.sum() * lengths[groups])
-    return np.bincount(groups, weights[terms] * frequency * (K1 + 1) / (frequency + damping), len(lengths)) + 0.0
+    gains = weights[terms] * frequency * (K1 + 1) / (frequency + damping)
+    return np.bincount(groups, gains, len(lengths)).astype(np.float64, copy=False)

@@ -16,6 +16,7 @@ from trimetric.text.words import Flags, Floats
 
 # The features that describe the request as a whole, which the guard's estimate uses too.
 REQUEST_FEATURES = ("best_coverage", "best_phrase", "found_share", "query_length", "belief")
+_FITTED_UNITS = 500  # few rows in the fit have more
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,4 +64,6 @@ def barred_units(parsed: ParsedRequest, redundant: Flags) -> Flags:
 
 def softmax(logits: Floats, barred: Flags) -> Floats:
     odds: Floats = np.exp(np.minimum(logits - logits[~barred].max(), 0)) * ~barred
+    if len(odds) > _FITTED_UNITS:  # or in a huge input, countless weak units would outweigh the one that matches
+        odds[np.argsort(-odds, kind="stable")] *= np.minimum(_FITTED_UNITS / np.arange(1, len(odds) + 1), 1) ** 2
     return odds / float(odds.sum())

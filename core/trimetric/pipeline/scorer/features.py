@@ -27,7 +27,14 @@ def unit_features(parsed: ParsedRequest, matches: Matches, space: TermSpace) -> 
     hit_units = parsed.word_units[matches.hit_words]
     unit = scaled(bm25_of_counts(np.maximum(matches.counts, above), space.lengths, emphasis))
     section, chunk = (
-        scaled(bm25(groups[hit_units], matches.hit_terms, np.bincount(groups, space.lengths, count) + 0.0, emphasis))
+        scaled(
+            bm25(
+                groups[hit_units],
+                matches.hit_terms,
+                np.bincount(groups, space.lengths, count).astype(np.float64),
+                emphasis,
+            )
+        )
         for groups, count in ((parsed.sections, 0), (parsed.chunks, len(parsed.labels)))
     )
     lead = scaled(unit + section[parsed.sections]) ** _LEAD_SHARPNESS
@@ -61,7 +68,6 @@ def unit_features(parsed: ParsedRequest, matches: Matches, space: TermSpace) -> 
         "best_coverage": in_context.max(),
         "best_phrase": phrase.max(),
         "found_share": matches.found_share,
-        "unmatched_crowd": (in_context == 0) * np.log1p(np.count_nonzero(in_context == 0)) / 6,
         "query_length": np.log1p(len(matches.query.terms)) / 3,
     }
 
@@ -76,7 +82,8 @@ def _in_surroundings(parsed: ParsedRequest, stack: Floats) -> Features:
     def window(before: int, after: int) -> Floats:
         """The root of the mean square, from `before` units back up to `after` units ahead."""
         low, high = np.maximum(units - before, first), np.minimum(units + after, stop)
-        return np.sqrt(np.abs(sums.take(high, axis=1) - sums.take(low, axis=1)) / np.maximum(high - low, 1))
+        squares: Floats = np.abs(sums.take(high, axis=1) - sums.take(low, axis=1)) / np.maximum(high - low, 1)
+        return np.sqrt(squares)
 
     views = {
         "own": stack,
@@ -141,7 +148,6 @@ def _order(parsed: ParsedRequest, chunk_scores: Floats) -> Features:
         "late": (ranks / max(count - 1, 1))[parsed.chunks],
         "belief": belief,
         "believed_prior": max(belief, 0) * prior[parsed.chunks],
-        "unexplained_prior": (prior**4 * (1 - chunk_scores) / math.sqrt(count))[parsed.chunks],
         "is_trusted": is_trusted,
         "trusted_prior": is_trusted * prior[parsed.chunks],
         "chunk_count": min(np.log(count) / 4, 1),

@@ -36,7 +36,7 @@ def _without_typos(query: str, text: Words) -> str:
 
 def _meant(typo: str, text: Words) -> str | None:
     """People seldom get the first letter wrong, so only the text's words that start with it are compared."""
-    words = re.findall(f" ({typo[0]}[a-z]{{{len(typo) - 2},{len(typo) + _ENDING}}})(?= )", text.folded)
+    words: list[str] = re.findall(f" ({typo[0]}[a-z]{{{len(typo) - 2},{len(typo) + _ENDING}}})(?= )", text.folded)
     # One edit leaves either the first three letters or the fifth and sixth as they were.
     for word in dict.fromkeys(word for word in words if word[:3] == typo[:3] or typo[4:6] in word[3:7]):
         for length in range(len(typo) - 1, min(len(typo) + 1, len(word)) + 1):
