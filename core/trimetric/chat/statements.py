@@ -6,10 +6,11 @@ The cues only rank messages, for when some must go. A message with none of them 
 import re
 from collections import Counter
 from itertools import chain
+from typing import NamedTuple
 
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import own_words
-from trimetric.text.languages import has_qualifier
+from trimetric.text.languages import NEGATION
 
 _SENTENCE = re.compile(r"[^.!?。！？؟\n]++[.!?。！？؟]*+")
 _ASKING = re.compile(
@@ -29,7 +30,7 @@ _CORRECTION = re.compile(
     r"|やっぱり|やはり|変更|訂正|取り消|其实|改成|改为|取消|不对|취소|변경|بدل"
 )
 _ACKNOWLEDGEMENT = 16  # tokens; a reply of one short sentence
-_OPENING = 170  # characters; about two sentences
+_OPENING = 170  # characters in which a correction shows; further on, a cue such as "sorry" turns up by chance
 _WORD = re.compile(r"\w{4,}")
 _COMMON = 0.1  # a word in this share of the user's messages does not tie two of them together
 
@@ -40,41 +41,65 @@ def is_question(text: str) -> bool:
 
 
 def is_rule(text: str) -> bool:
-    return bool(_RULE.search(text) or has_qualifier(text))
+    return bool(_RULE.search(text) or NEGATION.search(text))
 
 
-def is_statement(conversation: Conversation, position: int) -> bool:
-    """Whether a user's message may hold beyond its own answer: a rule, a fact, or a correction."""
-    text = own_words(conversation.turns_at(position)[0])
-    return may_amend(conversation, position) or (not is_question(text) and bool(_FACT.search(text) or is_rule(text)))
+class Cues(NamedTuple):
+    """What the words of one message show."""
+
+    is_question: bool
+    is_rule: bool
+    is_fact: bool
+    is_correction: bool
 
 
-def may_amend(conversation: Conversation, position: int) -> bool:
-    """Whether a user's message may change an earlier one with which it shares no word.
+class Statements:
+    """The user's messages, each known by its position."""
 
-    In any language, a message that was merely acknowledged told something. A cue such as "sorry" counts only in a
-    message's opening, since it turns up by chance in long ones.
-    """
-    index = conversation.exchanges[position].indexes.start
-    text, replies = own_words(conversation.turns[index]), conversation.turns[index + 1 : index + 2]
-    is_acknowledged = any(not reply.calls and conversation.size(reply) <= _ACKNOWLEDGEMENT for reply in replies)
-    return (is_acknowledged and not is_question(text)) or bool(_CORRECTION.search(text, 0, _OPENING))
+    def __init__(self, conversation: Conversation, known: dict[int, Cues]) -> None:
+        """`known` is filled in as messages are read, and serves the next request too."""
+        self._conversation, self._known = conversation, known
 
+    def is_statement(self, position: int) -> bool:
+        """Whether a message may hold beyond its own answer: a rule, a fact, or a correction."""
+        cues = self._cues(position)
+        return cues.is_rule or cues.is_fact or self.may_amend(position)
 
-def standing_rules(conversation: Conversation, positions: list[int]) -> list[int]:
-    """Of the user's messages, the rules and every later one that may change a rule."""
-    texts = [own_words(conversation.turns_at(position)[0]) for position in positions]
-    words = [set(_WORD.findall(text.lower())) for text in texts]
-    counts = Counter(chain.from_iterable(words))
-    rules: list[int] = []
-    subjects: set[str] = set()
-    for position, text, own in zip(positions, texts, words, strict=True):
-        may_change = rules and (not subjects.isdisjoint(own) or may_amend(conversation, position))
-        if may_change or (is_rule(text) and not is_question(text)):
-            rules.append(position)
-            if is_rule(text):
-                subjects |= {word for word in own if counts[word] <= max(_COMMON * len(texts), 2)}
-    return rules
+    def may_amend(self, position: int) -> bool:
+        """Whether a message may change an earlier one with which it shares no word.
+
+        In any language, a message that was merely acknowledged told something.
+        """
+        conversation, cues = self._conversation, self._cues(position)
+        index = conversation.exchanges[position].indexes.stop
+        replies = conversation.turns[index : index + 1]
+        is_acknowledged = any(not reply.calls and conversation.size(reply) <= _ACKNOWLEDGEMENT for reply in replies)
+        return cues.is_correction or (is_acknowledged and not cues.is_question)
+
+    def standing_rules(self, positions: list[int]) -> list[int]:
+        """The rules among these messages, and every later one that may change a rule."""
+        words = [set(_WORD.findall(self._text(position).lower())) for position in positions]
+        counts = Counter(chain.from_iterable(words))
+        rules: list[int] = []
+        subjects: set[str] = set()
+        for position, own in zip(positions, words, strict=True):
+            if self._cues(position).is_rule:
+                rules.append(position)
+                subjects |= {word for word in own if counts[word] <= max(_COMMON * len(positions), 2)}
+            elif rules and (not subjects.isdisjoint(own) or self.may_amend(position)):
+                rules.append(position)
+        return rules
+
+    def _text(self, position: int) -> str:
+        return own_words(self._conversation.turns_at(position)[0])
+
+    def _cues(self, position: int) -> Cues:
+        if position not in self._known:
+            text = self._text(position)
+            asks = is_question(text)
+            is_fact, is_correction = bool(_FACT.search(text)), bool(_CORRECTION.search(text, 0, _OPENING))
+            self._known[position] = Cues(asks, not asks and is_rule(text), not asks and is_fact, is_correction)
+        return self._known[position]
 
 
 def first_sentence(text: str) -> str:

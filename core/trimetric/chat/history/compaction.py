@@ -12,7 +12,7 @@ from trimetric.chat.history.values import Values, listed
 from trimetric.chat.history.working_set import Passage, passages_in_use
 from trimetric.chat.results.kinds import loads_guide
 from trimetric.chat.results.selection import MARK_TOKENS
-from trimetric.chat.statements import is_statement, standing_rules
+from trimetric.chat.statements import Statements
 from trimetric.chat.turns import all_text
 
 # Shares of the room for old exchanges, chosen on the tuning rows of benchmarks/chat.py.
@@ -23,12 +23,13 @@ _MARK_TOKENS = 5  # for the message that holds a record or the mark of a gap
 
 
 class Compaction:
-    def __init__(self, forms: Forms, room: Room, goal: float, values: Values) -> None:
+    def __init__(self, forms: Forms, statements: Statements, room: Room, goal: float, values: Values) -> None:
         self._forms, self._room, self._conversation = forms, room, forms.conversation
         self._requests = forms.conversation.requests[: bisect_right(forms.conversation.requests, room.stop - 1)]
         self._kept: dict[int, Step] = {}
         self._whole: set[int] = set()  # positions whose form is final
         self._shown: set[str] = set()  # the long results among them
+        self._statements = statements
         self._values, self.note = values, ""
         self._left = goal
         self._first_new = room.stop - 1
@@ -167,10 +168,10 @@ class Compaction:
 
     def _keep_rounds(self) -> None:
         """Rules, other statements, and then questions. Each kind newest first, so none outlasts what may change it."""
-        conversation, requests = self._conversation, self._requests
+        requests = self._requests
         is_crowded = self._room.spoken > self._left / 2
-        rules = standing_rules(conversation, requests) if is_crowded else []
-        statements = (position for position in reversed(requests) if is_statement(conversation, position))
+        rules = self._statements.standing_rules(requests) if is_crowded else []
+        statements = filter(self._statements.is_statement, reversed(requests))
         self.lost_statement = not all(map(self._keep_round, chain(reversed(rules), statements)))
         for position in () if self.lost_statement else reversed(requests):
             if not self._keep_round(position):

@@ -11,7 +11,7 @@ from trimetric.chat.edits import own_words
 from trimetric.chat.history.steps import BRIEF, SHORT
 from trimetric.chat.results.shortening import Shortener
 from trimetric.chat.search import Hits, Index, weighed
-from trimetric.chat.statements import is_question, is_statement, may_amend
+from trimetric.chat.statements import Statements, is_question
 from trimetric.chat.turns import Turn
 from trimetric.text.words import Flags, Floats
 
@@ -68,7 +68,8 @@ def _likely(hits: Hits, is_spoken: Flags) -> list[int]:
 class Excerpts:
     """Old turns as one message, to stand before the question."""
 
-    def __init__(self, conversation: Conversation, shortener: Shortener, position: int) -> None:
+    def __init__(self, conversation: Conversation, statements: Statements, shortener: Shortener, position: int) -> None:
+        self._statements = statements
         self._conversation, self._shortener, self._position = conversation, shortener, position
         self._frame = conversation.size(Turn("user", (HEADER,))) + conversation.size(ACKNOWLEDGEMENT)
 
@@ -92,7 +93,7 @@ class Excerpts:
         """The user's later messages that may change what a turn says. They are quoted with it, even if in sight."""
         conversation = self._conversation
         position = conversation.position_of(index) - (conversation.turns[index].role == "assistant")
-        if conversation.exchanges[position].role != "user" or not is_statement(conversation, position):
+        if conversation.exchanges[position].role != "user" or not self._statements.is_statement(position):
             return []
         return [at for at in self._corrections if at > index]
 
@@ -101,7 +102,7 @@ class Excerpts:
         conversation = self._conversation
         earlier = (at for at in conversation.requests if at < self._position)
         short = (at for at in earlier if conversation.size(conversation.turns_at(at)[0]) <= SHORT)
-        return [conversation.exchanges[at].indexes.start for at in short if may_amend(conversation, at)]
+        return [conversation.exchanges[at].indexes.start for at in short if self._statements.may_amend(at)]
 
     def _line(self, index: int) -> str:
         conversation, turn = self._conversation, self._conversation.turns[index]

@@ -20,6 +20,7 @@ from trimetric.chat.history.steps import Step
 from trimetric.chat.history.values import find_values
 from trimetric.chat.results.shortening import Shortener
 from trimetric.chat.search import Index
+from trimetric.chat.statements import Cues, Statements
 from trimetric.chat.turns import Turn
 from trimetric.result import Report
 
@@ -30,6 +31,7 @@ class History:
 
     schedule: Schedule = field(default_factory=Schedule)
     index: Index = field(default_factory=Index)  # of the first turns, if they were searched
+    cues: dict[int, Cues] = field(default_factory=dict)  # of the user's messages, if they were read
     sent: list[Sent] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)  # of the turns that are sent
     previous: list[Sent] = field(default_factory=list)  # the request before, as far as it is known
@@ -49,6 +51,7 @@ class Replay:
     def __init__(self, conversation: Conversation, budget: ChatBudget, shortener: Shortener, history: History) -> None:
         self._conversation, self._budget, self._shortener, self._history = conversation, budget, shortener, history
         self._forms = Forms(conversation, budget, shortener)
+        self._statements = Statements(conversation, history.cues)
 
     def run(self, batches: list[range]) -> None:
         """Each batch is the exchanges that come between one request and the next."""
@@ -97,7 +100,8 @@ class Replay:
         conversation, history = self._conversation, self._history
         values, excess = find_values(conversation.turns[: conversation.exchanges[room.stop - 1].indexes.stop]), 0.0
         while True:
-            compaction = Compaction(self._forms, room._replace(ceiling=room.ceiling - excess), goal - excess, values)
+            reduced = room._replace(ceiling=room.ceiling - excess)
+            compaction = Compaction(self._forms, self._statements, reduced, goal - excess, values)
             compaction.choose(asked_for)
             sent = lay_out(
                 conversation, compaction.steps, self._budget.hint(), {compaction.note_place: compaction.note}
@@ -147,7 +151,7 @@ class Replay:
         found = look_up(conversation, self._index(), asked, in_sight, "\n".join(history.partly_shown))
         if found.result is not None:
             self._compact(room, max(room.goal, room.planned), conversation.position_of(found.result))
-        excerpts = Excerpts(conversation, self._shortener, position)
+        excerpts = Excerpts(conversation, self._statements, self._shortener, position)
         free = room.limit - room.fixed
         most = (LARGEST if found.is_asked and not self._budget.is_automatic else SMALL) * free
         unseen = [index for index in found.spoken if not history.in_sight[index]]

@@ -17,6 +17,7 @@ from trimetric.chat.results.output import COLOUR, Output
 from trimetric.chat.results.selection import MARK_TOKENS, Pick
 from trimetric.chat.search import Index
 from trimetric.chat.statements import is_rule
+from trimetric.text.languages import has_qualifier
 from trimetric.text.parse.records import members_of
 from trimetric.text.protected import Span
 from trimetric.text.units import JSON, NO_UNIT, Kind, Units
@@ -80,7 +81,7 @@ def by_substance(output: Output) -> list[Pick]:
     novelty = Index().extended(texts).novelty()
     novelty[[0, -1]] = np.inf
     is_heading = [kind == Kind.HEADING for kind in output.units.kinds]
-    ranks = np.array([-novelty, is_heading, [not is_rule(text) for text in texts]])
+    ranks = np.array([-novelty, is_heading, [not (is_rule(text) or has_qualifier(text)) for text in texts]])
     return list(map(Pick, np.lexsort(ranks).tolist()))
 
 

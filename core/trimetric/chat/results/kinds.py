@@ -8,7 +8,8 @@ from trimetric.chat.turns import Call
 _PARAGRAPH = re.compile(r"^[^\W\d][^\t\n]{160,}[.!?。！？।؟][\"'”’)\]]?[ \r]*$", re.MULTILINE)
 _PROSE_SHARE = 0.7  # the rest of a page is its headings and short lines
 _LISTED_LINE = re.compile(r"^(?: *\d+[\t:→|-]|[ \t]{2}|\t)", re.MULTILINE)
-_SOURCE_SHARE, _SAMPLE = 0.3, 4000  # of the lines in so many characters; a file opens with imports and comments
+_SOURCE_SHARE = 0.15  # of the lines; a file may be mostly imports, constants and comments
+_MOST_READ = 20_000  # characters
 _GUIDE = re.compile(
     r"(?i)skill|instruction|guideline|playbook|runbook|polic(?:y|ies)|rules|(?:agents|claude)\.md|contributing"
 )
@@ -27,7 +28,7 @@ def listed_share(text: str) -> float:
 
 
 def is_source(text: str) -> bool:
-    return not looks_like_json(text) and listed_share(text[:_SAMPLE]) >= _SOURCE_SHARE
+    return not looks_like_json(text) and listed_share(text[:_MOST_READ]) >= _SOURCE_SHARE
 
 
 def loads_guide(call: Call) -> bool:
