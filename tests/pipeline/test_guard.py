@@ -123,7 +123,9 @@ def test_a_target_stands_when_the_evidence_is_in_one_place():
 
 def test_one_clear_match_is_not_outweighed_by_a_huge_input():
     text = " ".join([*samples.passages(1500, 20), "The lighthouse key is kept at the bakery."])
-    assert Compressor(max_tokens=500).compress(text, "Where is the lighthouse key?").report.guard.passed
+    result = Compressor(max_tokens=500).compress(text, "Where is the lighthouse key?")
+    assert result.text.endswith("at the bakery.")
+    assert result.report.guard.evidence > 0.5
 
 
 def test_with_no_settings_a_question_that_matches_nothing_loses_nothing():

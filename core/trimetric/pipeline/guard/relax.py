@@ -20,6 +20,7 @@ from trimetric.text.words import Ints
 
 _STEP = 1.1
 _MIN_NOTE_TARGET = 40  # tokens; in less, the note would crowd out the text that it speaks of
+_MAX_NOTE_COST = 0.1  # of the estimate
 
 Pruner = Callable[[Ranking, int, bool], Draft]  # the ranking, the target, and whether to add the low-coverage note
 
@@ -97,23 +98,28 @@ class _Guard:
         return verdict.passed if verdict.evidence is None else is_sure and set(verdict.failures) <= {"evidence"}
 
     def at_ceiling(self, relaxations: int) -> tuple[Draft, Verdict]:
-        """There is no more room, so damaged units are dropped whole, and a likely loss gets its note."""
-        ranking, target, with_note = self._ranking, self._plan.limit, False
-        may_note = target >= _MIN_NOTE_TARGET and not self._scores.is_blind
+        """There is no more room, so a likely loss gets its note, unless the note would take the answer's place."""
+        draft, verdict = self._undamaged(relaxations, with_note=False)
+        is_thin = "terms" in verdict.failures or (verdict.evidence is not None and verdict.evidence < EVEN_ODDS)
+        if not (draft.chunks and is_thin) or self._plan.limit < _MIN_NOTE_TARGET or self._scores.is_blind:
+            return draft, verdict
+        noted, noted_verdict = self._undamaged(relaxations, with_note=True)
+        costs_too_much = (verdict.evidence or 0) - (noted_verdict.evidence or 0) > _MAX_NOTE_COST
+        return (draft, verdict) if costs_too_much else (noted, noted_verdict)
+
+    def _undamaged(self, relaxations: int, with_note: bool) -> tuple[Draft, Verdict]:
+        """Units that come out damaged are dropped whole."""
+        ranking = self._ranking
         while True:
-            draft = self._prune(ranking, target, with_note)
+            draft = self._prune(ranking, self._plan.limit, with_note)
             findings = inspect(self._parsed, draft)
             verdict = self.verdict(findings, relaxations)
-            is_thin = "terms" in verdict.failures or (verdict.evidence is not None and verdict.evidence < EVEN_ODDS)
-            if findings.damage:
-                damaged = self._parsed.carriers[list(set().union(*findings.damage.values()))]
-                ranking, before = ranking.without(set(damaged.tolist())), len(ranking.order)
-                if len(ranking.order) == before:
-                    return Draft([], "", 0), replace(verdict, evidence=None)
-            elif may_note and is_thin and not with_note:
-                with_note = True
-            else:
+            if not findings.damage:
                 return draft, verdict
+            damaged = self._parsed.carriers[list(set().union(*findings.damage.values()))]
+            ranking, before = ranking.without(set(damaged.tolist())), len(ranking.order)
+            if len(ranking.order) == before:
+                return Draft([], "", 0), replace(verdict, evidence=None)
 
 
 def keep_in_order(parsed: ParsedRequest, order: Ints, target: int) -> Draft:

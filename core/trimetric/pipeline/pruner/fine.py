@@ -11,7 +11,7 @@ from trimetric.pipeline.render import Draft
 
 _EXCHANGES = 12
 _OUTGOING, _INCOMING = 6, 18  # the units on each side of the margin that an exchange may use
-_MAX_LOSS = 0.01  # of the evidence: landing exactly is not worth more
+_MAX_LOSS = 0.004  # of the evidence: landing exactly is not worth more
 
 Group = tuple[int, ...]
 Offer = tuple[int, float, Group]  # tokens, worth and units
