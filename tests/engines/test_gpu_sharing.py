@@ -1,4 +1,4 @@
-"""The memory split and the start order. NVML is faked, except in the tests marked `gpu`."""
+"""The memory split and the start order. NVML is faked here, and real in test_on_gpu.py."""
 
 import logging
 from types import SimpleNamespace
@@ -6,11 +6,9 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 import torch
-from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-import samples
 from engine_checks import MODEL
-from trimetric import Compressor, ModelError, close_engine, get_engine
+from trimetric import ModelError, close_engine, get_engine
 from trimetric.cache import Cache
 from trimetric.cli import main
 from trimetric.engines import engine as engine_module
@@ -137,54 +135,3 @@ def test_live_headroom_gates_the_encoder(watched, nvml):
     with pytest.raises(ModelError, match="15 MiB of GPU memory"):
         score_pieces(backend, ["Some text."], Cache())
     assert not events
-
-
-@pytest.mark.gpu
-def test_nvml_sees_an_allocation():
-    torch.zeros(1, device="cuda")
-    before = gpu.memory()
-    ballast = torch.zeros(2**30, dtype=torch.uint8, device="cuda")
-    assert before.free - gpu.memory().free == pytest.approx(ballast.nbytes, rel=0.1)
-
-
-@pytest.mark.gpu
-def test_under_ballast_the_request_is_answered_by_lexical(tiny_encoder):
-    compressor = Compressor(profile="gpu", route="neural", encoder=tiny_encoder, embedder=False, ratio=0.5, cache=False)
-    assert compressor.compress(samples.passages()).report.route == "neural"
-    torch.cuda.empty_cache()
-    ballast = torch.empty(torch.cuda.mem_get_info()[0] - 64 * 2**20, dtype=torch.uint8, device="cuda")
-    report = compressor.compress(samples.passages()).report
-    del ballast
-    torch.cuda.empty_cache()
-    assert (report.route, len(report.fallbacks)) == ("lexical", 1)
-
-
-@pytest.mark.gpu
-def test_speed_and_peak_memory_against_padded_float32_batches(tiny_encoder, tmp_path, record_property):
-    """Random weights in XLM-R large's shape. The times are recorded, and only the memory is asserted."""
-    from transformers import XLMRobertaConfig
-
-    from trimetric.evaluation.timing import milliseconds
-
-    shape = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16, "intermediate_size": 4096}
-    padded = AutoModelForTokenClassification.from_config(
-        XLMRobertaConfig(vocab_size=250_002, max_position_embeddings=514, **shape)
-    )
-    padded.save_pretrained(tmp_path)
-    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
-    tokenizer.save_pretrained(tmp_path)
-    chunks = samples.passages(20, 12)
-    batch = tokenizer(chunks, padding="max_length", max_length=512, return_tensors="pt", return_token_type_ids=False)
-
-    def peak(name, work):
-        work()
-        torch.cuda.reset_peak_memory_stats()
-        record_property(f"{name}_ms", elapsed := milliseconds(work))
-        print(f"{name}: {elapsed:.0f} ms, {torch.cuda.max_memory_allocated() / 1e9:.2f} GB")
-        return torch.cuda.max_memory_allocated()
-
-    with torch.no_grad():
-        theirs = peak("padded", lambda: padded.eval().cuda()(**batch.to("cuda")).logits.cpu())
-    padded.cpu()
-    backend = TorchBackend(Network("encoder", str(tmp_path)), "cuda")
-    assert peak("trimetric", lambda: score_pieces(backend, chunks, Cache())) < 0.6 * theirs

@@ -81,10 +81,8 @@ def test_running_out_of_memory_still_answers(monkeypatch):
     assert "MemoryError" in report.fallbacks[0]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_batched_scores_do_not_depend_on_batch_company(tiny_encoder, device):
+def test_batched_scores_do_not_depend_on_batch_company(tiny_encoder):
     texts = samples.passages(20, 1) + samples.passages(3, 15)
-    reference, backend = (TorchBackend(Network("encoder", str(tiny_encoder)), each) for each in ("cpu", device))
+    backend = TorchBackend(Network("encoder", str(tiny_encoder)), "cpu")
     for text, scores in zip(texts, score_pieces(backend, texts, Cache()), strict=True):
         assert np.array_equal(scores.keep, score_pieces(backend, [text], Cache())[0].keep)
-        assert scores.keep == pytest.approx(score_pieces(reference, [text], Cache())[0].keep, abs=0.02)
