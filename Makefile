@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-neural test-extras test-lowest test-vllm check benchmark
+.PHONY: example test test-neural test-extras test-vllm check benchmark
 
 example: .venv/installed
 	$(BIN)/python examples/retrieval.py
@@ -14,13 +14,6 @@ test-neural: .venv/extras
 
 test-extras: .venv/extras
 	$(BIN)/pytest -q tests/models tests/engines tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py
-
-test-lowest: .venv/installed
-	$(BIN)/pip install -q uv
-	$(BIN)/uv venv -q --clear .venv-lowest
-	$(BIN)/uv pip install -q --link-mode copy -p .venv-lowest --resolution lowest-direct -e ".[langchain,llamaindex,openai,eval,serve,ray]"
-	$(BIN)/uv pip install -q --link-mode copy -p .venv-lowest hypothesis ipykernel nbclient opentelemetry-sdk psutil pytest-asyncio schemathesis
-	.venv-lowest/bin/pytest -q
 
 test-vllm:
 	test -x .venv-vllm/bin/pytest || tests/real_vllm/install.sh .venv-vllm

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from trimetric.pipeline.network import networks, read_networks
 
 FOLDER = Path(".benchmarks/left-out")
 _SAME_SOURCE = {"longbench_qasper": "qasper_spans", "xquad": "languages"}  # these share papers, or come from SQuAD
 
-Rows = TypeVar("Rows")
-
 
 def fold_of(set_name: str) -> str:
     return _SAME_SOURCE.get(set_name, set_name)
 
 
-def unseen(sets: Mapping[str, Rows]) -> Iterator[tuple[str, Rows]]:
+def unseen[Rows](sets: Mapping[str, Rows]) -> Iterator[tuple[str, Rows]]:
     """Yields each set while the weights that never saw it are in use."""
     shipped = dict(networks())
     try:

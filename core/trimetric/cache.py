@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from operator import itemgetter
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 from weakref import WeakSet
 
 from cachetools import LRUCache
@@ -21,22 +21,6 @@ _ENTRY_BYTES = 700  # what the LRU cache spends on an entry besides its key and 
 class Weighed(Protocol):
     @property
     def nbytes(self) -> int: ...
-
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value", bound=Weighed)
-Computed = TypeVar("Computed")
-
-
-class lazy(Generic[Computed]):  # noqa: N801
-    """`functools.cached_property` without the one lock that Python 3.11 holds for all instances."""
-
-    def __init__(self, compute: Callable[[Any], Computed]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: object, _owner: type | None = None) -> Computed:
-        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
-        return value
 
 
 class ForkSafeLock:
@@ -72,7 +56,7 @@ class Cache:
         self._lock = lock or nullcontext()
         self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(max_bytes, getsizeof=itemgetter(1))
 
-    def get_many(
+    def get_many[Key: Hashable, Value: Weighed](
         self,
         kind: object,
         keys: Sequence[Key],

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict, model_validator
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from trimetric.remote.client import Pool
 
 Chunks = str | Iterable[str]
-Output = TypeVar("Output", Result, Fitted)
 
 logger = logging.getLogger("trimetric")
 
@@ -138,7 +137,7 @@ def run_messages(settings: Settings, turns: list[Turn], job: Job) -> Fitted:
     return _run("compress_messages", settings, lambda own: fit(own, turns, job), lambda pool: pool.fit(turns, job))
 
 
-def _run(
+def _run[Output: (Result, Fitted)](
     operation: str, settings: Settings, here: Callable[[Settings], Output], there: Callable[["Pool"], Output]
 ) -> Output:
     started = time.time_ns()

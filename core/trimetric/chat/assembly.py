@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from trimetric.chat.turns import Turn
-
-Native = TypeVar("Native")
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +11,7 @@ class Assembly:
     turns: list[Turn]
     origins: list[int | None]  # the input turn that each came from
 
-    def apply(
+    def apply[Native](
         self,
         turns: list[Turn],
         messages: Sequence[Native],

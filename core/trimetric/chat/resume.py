@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
-from typing import TypeVar
 
 from trimetric.cache import Cache
 from trimetric.chat.budget import ChatBudget
@@ -16,8 +15,6 @@ from trimetric.chat.turns import Turn
 
 _TRIES = 4  # requests to look for, from this one back; an application may send some without us
 _TOKEN_BYTES, _TURN_BYTES = 24, 600  # the text is held in the key, in the request and in the index
-
-State = TypeVar("State", History, Schedule)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +55,7 @@ def _key(turns: list[Turn]) -> Hashable:
     return len(turns), hash((*turns[:4], *turns[-4:]))
 
 
-def _copied(state: State) -> State:
+def _copied[State: (History, Schedule)](state: State) -> State:
     """Another thread may still be reading the saved one."""
     return type(state)(*(copy(getattr(state, each.name)) for each in fields(state)))
 

@@ -62,7 +62,7 @@ class Index:
         for row, at in enumerate(rarest):
             has[row, holders[at]] = True
         weights, lengths = np.log((stop + 1) / has.sum(axis=1)), self.lengths[:stop]
-        relative_lengths = lengths * stop / max(lengths.sum(), 1)
+        relative_lengths = lengths * stop / max(int(lengths.sum()), 1)
         scores = weighed(weights, has) * (K1 + 1) / (1 + K1 * (1 - B + B * relative_lengths))
         return Hits(wanted[rarest], weights, has, scores, len(present) / max(len(wanted), 1))
 

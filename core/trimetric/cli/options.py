@@ -24,6 +24,7 @@ def add_model_settings(parser: argparse.ArgumentParser) -> None:
 def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-n", "--max-tokens", type=int, help="a ceiling; without --ratio also the target")
     parser.add_argument("--ratio", type=ratio, help="the share to keep, or auto")
+    parser.add_argument("--confidence", type=float, help="the probability of keeping the evidence to aim for")
     parser.add_argument("--content-type", choices=get_args(ContentType))
     parser.add_argument("--route", choices=get_args(RouteChoice))
     add_model_settings(parser)

@@ -4,10 +4,10 @@ import copy
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from trimetric.cache import lazy
 from trimetric.engines.credentials import revealed
 from trimetric.engines.hub import turn_off_hub_telemetry
 from trimetric.engines.interface import EngineSpec, Messages
@@ -43,7 +43,7 @@ class LocalModel:
     def __init__(self, spec: EngineSpec) -> None:
         self.spec = spec
 
-    @lazy
+    @cached_property
     def tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
@@ -54,20 +54,20 @@ class LocalModel:
             tokenizer.chat_template = template if "{" in str(template) else Path(template).read_text(encoding="utf-8")
         return tokenizer
 
-    @lazy
+    @cached_property
     def config(self) -> Any:
         from transformers import AutoConfig
 
         return self._read(AutoConfig, self.spec.options.get("hf_config_path") or self.spec.model).get_text_config()
 
-    @lazy
+    @cached_property
     def kv_bytes_per_token(self) -> int:
         config = self.config
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
         head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         return int(2 * config.num_hidden_layers * heads * head_size * 2)  # keys and values, two bytes each
 
-    @lazy
+    @cached_property
     def window(self) -> int:
         if (length := self.spec.options.get("max_model_len") or 0) > 0:  # vLLM checks it, and may stretch the model
             return min(self.spec.window or length, int(length))
@@ -76,7 +76,7 @@ class LocalModel:
             raise ValueError(f"window is {self.spec.window}, but {self.spec.model} reads at most {longest} tokens")
         return self.spec.window or min(longest, _MAX_DEFAULT_WINDOW, int(_DEFAULT_KV_BYTES / self.kv_bytes_per_token))
 
-    @lazy
+    @cached_property
     def count(self) -> Count:
         tokenizer = self.tokenizer
         if backend := getattr(tokenizer, "backend_tokenizer", None):

@@ -6,17 +6,15 @@ import queue
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 from trimetric.cache import ForkSafeLock
-
-Item = TypeVar("Item")
 
 _lock = ForkSafeLock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 
 
-def submit(coroutine: Coroutine[Any, Any, Item]) -> Future[Item]:
+def submit[Item](coroutine: Coroutine[Any, Any, Item]) -> Future[Item]:
     with _lock:
         if os.getpid() not in _loops:  # a forked child has the parent's loop but not its thread
             loop = _loops[os.getpid()] = asyncio.new_event_loop()
@@ -24,10 +22,10 @@ def submit(coroutine: Coroutine[Any, Any, Item]) -> Future[Item]:
     return asyncio.run_coroutine_threadsafe(coroutine, _loops[os.getpid()])
 
 
-Producer = Callable[[Callable[[Item], object]], Coroutine[Any, Any, None]]
+type Producer[Item] = Callable[[Callable[[Item], object]], Coroutine[Any, Any, None]]
 
 
-def iterate(produce: Producer[Item]) -> Iterator[Item]:
+def iterate[Item](produce: Producer[Item]) -> Iterator[Item]:
     """Yield what the producer emits, as it comes. Leaving early cancels it."""
     items: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
     work = submit(produce(items.put))
@@ -40,7 +38,7 @@ def iterate(produce: Producer[Item]) -> Iterator[Item]:
         work.cancel()
 
 
-async def aiterate(produce: Producer[Item]) -> AsyncGenerator[Item, None]:
+async def aiterate[Item](produce: Producer[Item]) -> AsyncGenerator[Item, None]:
     items: asyncio.Queue[Item | None] = asyncio.Queue()
     caller = asyncio.get_running_loop()
     work = asyncio.wrap_future(submit(produce(lambda item: caller.call_soon_threadsafe(items.put_nowait, item))))

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import AsyncIterator, Sequence
+from functools import cached_property
 from typing import Any
 
-from trimetric.cache import lazy
 from trimetric.engines.credentials import revealed
 from trimetric.engines.interface import Delta, EngineSpec, Messages, Sampling, call_pieces
 from trimetric.text import cl100k
@@ -36,13 +36,13 @@ class ServerModel:
         self._has_tokenized = False
         self._tokenize_from = 0.0
 
-    @lazy
+    @cached_property
     def _client(self) -> Any:
         import openai
 
         return openai.OpenAI(**_client_options(self.spec))
 
-    @lazy
+    @cached_property
     def window(self) -> int:
         if self.spec.window:
             return self.spec.window

@@ -3,10 +3,10 @@
 import json
 import logging
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from trimetric.cache import lazy
 from trimetric.engines.interface import Messages, Sampling
 from trimetric.engines.local_model import LocalModel
 
@@ -48,7 +48,7 @@ class Parsers:
             )
         return kind and self._made(kind, tools)
 
-    @lazy
+    @cached_property
     def _tool_parser(self) -> str | None:
         """This is the parser that was named, or else the first that reads back a call as the template writes it."""
         from vllm.tool_parsers import ToolParserManager
@@ -74,7 +74,7 @@ class Parsers:
         _, _, (call,) = parser.parse(answer, request, True, self._model.encode(answer))
         return bool(call.name == "forecast" and json.loads(call.arguments) == _ARGUMENTS)
 
-    @lazy
+    @cached_property
     def _json_kind(self) -> Any:
         """vLLM's base parser holds a forced call to plain JSON, which works with any model."""
         from vllm.parser.abstract_parser import DelegatingParser

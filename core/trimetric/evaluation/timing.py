@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-Answer = TypeVar("Answer")
 
 
-def timed(work: Callable[..., Answer], *arguments: object) -> tuple[Answer, float]:
+def timed[Answer](work: Callable[..., Answer], *arguments: object) -> tuple[Answer, float]:
     """What the work returns, and its milliseconds."""
     start = time.perf_counter()
     answer = work(*arguments)

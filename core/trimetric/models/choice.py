@@ -3,14 +3,12 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from trimetric.errors import ModelError
 from trimetric.models.backends import Backend
 from trimetric.models.loading import load
 from trimetric.models.profiles import Role
 
-Answer = TypeVar("Answer")
 Fallbacks = tuple[str, ...]  # why a request went without a model
 
 logger = logging.getLogger("trimetric")
@@ -23,7 +21,7 @@ class Models:
     encoder_device: str
     waits_for_all: bool = False  # otherwise a download is waited for only if the model is required
 
-    def use(self, role: Role, job: Callable[[Backend], Answer]) -> tuple[Answer | None, Fallbacks]:
+    def use[Answer](self, role: Role, job: Callable[[Backend], Answer]) -> tuple[Answer | None, Fallbacks]:
         """Return the job's answer, or None and the reason if the request has to do without this model."""
         if role not in self.names:
             return None, ()

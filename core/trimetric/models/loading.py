@@ -11,7 +11,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from trimetric.cache import ForkSafeLock
 from trimetric.engines.hub import source_folder
@@ -19,8 +19,6 @@ from trimetric.errors import ModelError, has_neural_extra, missing_extra
 from trimetric.models.backends import Backend, Int8Backend, TorchBackend
 from trimetric.models.profiles import Role
 from trimetric.models.store import converted_folder, stored_folder
-
-Model = TypeVar("Model")
 
 MAX_WAIT_S = 600
 SHORT_WAIT_S = 3
@@ -45,7 +43,7 @@ def load(role: Role, name: str, device: str = "cpu", *, is_patient: bool = True)
     return load_once(role, name, device, partial(_open, role, folder, device))
 
 
-def load_once(role: str, name: str, place: str, build: Callable[[], Model]) -> Model:
+def load_once[Model](role: str, name: str, place: str, build: Callable[[], Model]) -> Model:
     """A failure is remembered too, so that requests do not each wait for the hub."""
     return cast(Model, _outcome(_begin((role, name, place), build), role, name, is_patient=True))
 
@@ -54,7 +52,7 @@ def forget_failures() -> None:
     _forget(lambda future: future.done() and future.exception() is not None)
 
 
-def in_background(work: Callable[[], Model]) -> Future[Model]:
+def in_background[Model](work: Callable[[], Model]) -> Future[Model]:
     """Run the work on a thread that, unlike an executor's, does not keep the program from ending."""
     future: Future[Model] = Future()
     future.set_running_or_notify_cancel()

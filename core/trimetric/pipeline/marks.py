@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
+from functools import cached_property
 
-from trimetric.cache import lazy
 from trimetric.text.parse.code import line_number
 from trimetric.text.parse.records import main_items
 from trimetric.text.tokens import Count
@@ -52,11 +52,11 @@ class Source:
         starts_line = not first or self.lines(first - 1, first)[1] < low
         return starts_line and (stop == len(self.units) or high < self.lines(stop, stop + 1)[0])
 
-    @lazy
+    @cached_property
     def items(self) -> list[int]:
         return main_items(self.text, self.units)
 
-    @lazy
+    @cached_property
     def _line_breaks(self) -> list[int]:
         return [each.start() for each in re.finditer("\n", self.text)]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from cachetools import LRUCache, cached
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 
 from trimetric.cache import ForkSafeLock
 from trimetric.chat.assembly import Assembly
@@ -16,7 +16,7 @@ from trimetric.chat.turns import Turn
 from trimetric.errors import PoolUnavailableError
 from trimetric.pipeline.request import Request
 from trimetric.remote.protocol import Compressed, CompressedMessages, Label, Offer, Options
-from trimetric.remote.transport import CONNECT_S, Answer, ask
+from trimetric.remote.transport import CONNECT_S, ask
 from trimetric.result import Result
 from trimetric.settings import Settings
 from trimetric.text import cl100k
@@ -76,7 +76,7 @@ class Pool:
         answer = self._post("messages", body, CompressedMessages)
         return Fitted(Assembly(answer.turns, answer.origins), answer.report)
 
-    def _post(self, path: str, body: dict[str, Any], kind: type[Answer]) -> Answer:
+    def _post[Answer: BaseModel](self, path: str, body: dict[str, Any], kind: type[Answer]) -> Answer:
         settings = self._settings
         given = {name: getattr(settings, name) for name in Options.model_fields}
         options = Options(**given | {"tokenizer": settings.tokenizer or cl100k.NAME}).model_dump()

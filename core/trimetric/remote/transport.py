@@ -7,7 +7,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 import urllib3
 from pydantic import BaseModel, SecretStr
@@ -15,8 +14,6 @@ from urllib3.exceptions import HTTPError, ProtocolError
 
 from trimetric.errors import BudgetError, PoolUnavailableError
 from trimetric.remote.protocol import Refusal
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 CONNECT_S = 1.0
 _CONNECTIONS = 64
@@ -35,7 +32,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_outages.clear)  # a child has none of the threads that end them
 
 
-def ask(url: str, token: SecretStr | None, timeout_s: float, path: str, body: object, kind: type[Answer]) -> Answer:
+def ask[Answer: BaseModel](
+    url: str, token: SecretStr | None, timeout_s: float, path: str, body: object, kind: type[Answer]
+) -> Answer:
     """Raise `PoolUnavailableError` for anything that is not the caller's fault."""
     url = url.rstrip("/")
     if outage := _outages.get(url):

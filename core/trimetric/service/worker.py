@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,9 +21,6 @@ from trimetric.service.metrics import Reading
 from trimetric.settings import Settings
 from trimetric.stored import first_fault
 from trimetric.text import cl100k
-
-Body = TypeVar("Body", bound=BaseModel)
-AnyReport = TypeVar("AnyReport", bound=Report)
 
 _MAX_VALUES = 200_000
 
@@ -122,7 +119,7 @@ def _callers_fault() -> Iterator[None]:
         raise _BadRequestError(str(error)) from None
 
 
-def _read(kind: type[Body], data: bytes) -> Body:
+def _read[Body: BaseModel](kind: type[Body], data: bytes) -> Body:
     with _callers_fault():
         content = json.loads(data)  # pydantic's own parser refuses lone surrogates
         _check_value_count(content)
@@ -139,7 +136,7 @@ def _check_value_count(content: object) -> None:
                 raise _BadRequestError(f"the body has more than {_MAX_VALUES:,} JSON values", 413)
 
 
-def _discreet(report: AnyReport) -> AnyReport:
+def _discreet[AnyReport: Report](report: AnyReport) -> AnyReport:
     """Cache hits, and the time that the work took, would tell a client which texts another has sent."""
     if isinstance(report, ChatReport):
         report = replace(report, cost=replace(report.cost, scorer=0.0))

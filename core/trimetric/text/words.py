@@ -122,7 +122,8 @@ def _powers(length: int) -> tuple[Hashes, Hashes]:
 
 
 def _compute_powers(length: int) -> tuple[Hashes, Hashes]:
-    return np.full(length, _BASE, np.uint64).cumprod(), np.full(length, _INVERSE_BASE, np.uint64).cumprod()
+    bases, inverses = np.full(length, _BASE, np.uint64), np.full(length, _INVERSE_BASE, np.uint64)
+    return bases.cumprod(dtype=np.uint64), inverses.cumprod(dtype=np.uint64)
 
 
 @cache

@@ -1,11 +1,11 @@
 """Looks a user's message up in the turns that the model no longer sees."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from trimetric.cache import lazy
 from trimetric.chat.conversation import Conversation
 from trimetric.chat.edits import own_words
 from trimetric.chat.history.steps import BRIEF, SHORT
@@ -97,7 +97,7 @@ class Excerpts:
             return []
         return [at for at in self._corrections if at > index]
 
-    @lazy
+    @cached_property
     def _corrections(self) -> list[int]:
         conversation = self._conversation
         earlier = (at for at in conversation.requests if at < self._position)

@@ -13,7 +13,8 @@ MARK_TOKENS = 13  # "… 12 lines omitted (lines=13-24)"
 _SUMMARY = 0.35  # the most of a result's tokens that may go to saying what its omitted records held
 _MOST_MISSES = 40  # picks that proved too large, before the rest is given up
 _TRIES = 4  # to come close to the tokens, which are only estimated while picking
-_CLOSE = 0.93
+_CLOSE = 0.93  # of the tokens, at which it stops trying
+_SMALL_GAP = 1.5  # times its mark's tokens; such a gap saves too little to be worth a loss
 _GAP = re.compile(b"\0+")
 
 
@@ -74,7 +75,7 @@ class _Picker:
         if WHOLE not in state:
             return state, 0
         for gap in [range(*run.span()) for run in _GAP.finditer(state)]:
-            if sum(self._costs[gap.start : gap.stop]) <= self._mark_tokens(gap.start):
+            if sum(self._costs[gap.start : gap.stop]) <= _SMALL_GAP * self._mark_tokens(gap.start):
                 spent += sum(map(self._keep, self._missing(list(gap))))
         return state, spent
 

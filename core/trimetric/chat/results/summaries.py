@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any
 
-from trimetric.cache import lazy
 from trimetric.chat.results.tables import FEWEST_ROWS
 from trimetric.text.parse.folded import COLUMNS
 from trimetric.text.parse.records import KEY, members_of
@@ -49,7 +48,7 @@ class Listing:
                 summary = longer
         return _UNQUOTABLE.sub("'", summary) if summary != lead else ""
 
-    @lazy
+    @cached_property
     def _columns(self) -> list[Description]:
         records = self._read()
         names = Counter(name for record in records for name in record)

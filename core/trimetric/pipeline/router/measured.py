@@ -1,6 +1,8 @@
 """A request's chunks, measured: enough to route on, so that Raw never pays for cutting them into units."""
 
-from trimetric.cache import Cache, lazy
+from functools import cached_property
+
+from trimetric.cache import Cache
 from trimetric.pipeline.request import Request
 from trimetric.pipeline.router.signals import MeasuredChunk, measure_chunk, measure_signals
 from trimetric.result import Signals
@@ -20,23 +22,23 @@ class MeasuredRequest:
         self.tokenizer = tokenizer
         self.cache = cache
 
-    @lazy
+    @cached_property
     def shown(self) -> list[str]:
         return [self.request.shown(index, text) for index, text in enumerate(self.request.chunks)]
 
-    @lazy
+    @cached_property
     def tokens(self) -> int:
         return self.tokenizer.joined(self.shown)
 
-    @lazy
+    @cached_property
     def pinned_tokens(self) -> int:
         return self.tokenizer.joined([self.shown[index] for index in sorted(self.request.pinned)])
 
-    @lazy
+    @cached_property
     def signals(self) -> Signals:
         return measure_signals(self._chunks)
 
-    @lazy
+    @cached_property
     def parsed_chunks(self) -> list[ParsedChunk]:
         return self.cache.get_many((self.tokenizer, self.protect), self.request.chunks, self._parse)
 

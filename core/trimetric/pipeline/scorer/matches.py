@@ -51,7 +51,8 @@ def find_matches(parsed: ParsedRequest) -> Matches:
     counts = counts.reshape(shape)
     related = np.zeros(shape, np.bool_)
     related[related_terms, parsed.word_units[related_words]] = True
-    weights = np.log((parsed.size + 1) / np.count_nonzero(counts, axis=1)) * [term.emphasis for term, _, _ in found]
+    emphases = np.array([term.emphasis for term, _, _ in found])
+    weights = np.log((parsed.size + 1) / np.count_nonzero(counts, axis=1)) * emphases
     return Matches(
         query=query,
         terms=[term for term, _, _ in found],
