@@ -33,6 +33,12 @@ def test_text_goes_to_stdout_and_one_line_to_stderr(run):
     assert f"-> {samples.count(output)} tokens" in summary
 
 
+def test_a_lower_confidence_keeps_less(run):
+    text = "\n\n".join(samples.passages(12)).encode()
+    ask = ["--query", "Who inspects the wooden crates?", "--profile", "lexical", "--confidence"]
+    assert len(run(text, *ask, "0.5")[1]) < len(run(text, *ask, "0.999")[1])
+
+
 def test_json_gives_offsets_and_the_report(run):
     result = json.loads(run(TEXT.encode(), *ASK, "--json")[1])
     (chunk,) = result["chunks"]
