@@ -34,9 +34,9 @@ def test_text_goes_to_stdout_and_one_line_to_stderr(run):
 
 
 def test_a_lower_confidence_keeps_less(run):
-    text = "\n\n".join(samples.passages(12)).encode()
-    ask = ["--query", "Who inspects the wooden crates?", "--profile", "lexical", "--confidence"]
-    assert len(run(text, *ask, "0.5")[1]) < len(run(text, *ask, "0.999")[1])
+    text = "\n\n".join(samples.passages(20, 10)).encode()
+    ask = ["--query", "Who stores the linen?", "--profile", "lexical", "--ratio", "0.02", "--confidence"]
+    assert len(run(text, *ask, "0.6")[1]) < len(run(text, *ask, "0.95")[1])
 
 
 def test_json_gives_offsets_and_the_report(run):
