@@ -77,7 +77,10 @@ def test_running_out_of_memory_still_answers(monkeypatch):
 
     monkeypatch.setattr(load("encoder", profiles.SMALL_ENCODER), "_session", Exhausted())
     report = Compressor(max_tokens=90, route="neural", profile="cpu", cache=False).compress(CHUNKS).report
-    assert (report.route, report.tokens_out) == ("lexical", 90)
+    assert (report.route, report.tokens_out) == (
+        "lexical",
+        Compressor(max_tokens=90, profile="lexical").compress(CHUNKS).report.tokens_out,
+    )
     assert "MemoryError" in report.fallbacks[0]
 
 
