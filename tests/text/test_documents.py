@@ -123,6 +123,33 @@ def test_a_sentence_holds_together_across_a_page_break():
     assert_comes_with(outputs(source, "Is the hall safe to enter?", range(35, 90, 5)), "safe to enter", "lamp is off")
 
 
+def test_a_sentence_keeps_its_numbered_titles_where_no_blank_line_sets_them_apart():
+    page = """4.1. The cellar
+4.1.1. Purpose
+Wine is stored here for as long as the owner likes, and the door is locked. 7
+4.2. The porch and its shelves
+4.2.1. Purpose
+Parcels are left in this place by the couriers who call during the day. Everything in this
+place is thrown away on Fridays. A shelf holds at most
+3.5 Metric Tons of goods, whatever their
+Kind may be."""
+    texts = outputs(page, "When is wine thrown away?")
+    beside_other_text = [text for text in texts if "4.1." in text or "Parcels" in text]
+    assert_comes_with(beside_other_text, "thrown away", "4.2. The porch and its shelves\n4.2.1. Purpose")
+    assert_comes_with(texts, "3.5 Metric", "A shelf holds at most", "Kind may be.")
+
+
+def test_a_sentence_holds_together_across_ragged_lines_of_capitals():
+    page = f"""{samples.prose(3)}
+
+    It is served with RED WINE, WHITE
+    WINE, DARK
+    BEER, LIGHT
+    BEER and WATER.
+    The kitchen closes at ten, and the guests are then asked to move to the terrace."""
+    assert_comes_with(outputs(page, "Is it served with red wine?"), "It is served with RED WINE", "BEER and WATER.")
+
+
 def test_no_sentence_is_cut_to_fill_the_budget():
     source = "The lab opens at nine. The reactor hall is safe to enter when the red lamp is off."
     assert outputs(source, "When does the lab open?", range(6, 13)) == {"The lab opens at nine."}

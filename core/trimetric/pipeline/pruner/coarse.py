@@ -20,6 +20,8 @@ def select(selection: Selection, ranking: Ranking, target: int) -> Draft:
     room = target - selection.parsed.measured.pinned_tokens
     if order:
         room = _place_best(selection, ranking, order[0], target, room)
+        if selection.lacks_headings(order[0]):
+            return selection.render()
     for unit in order[1:_RUNNERS_UP]:
         room = _place_runner_up(selection, unit, target, room)
     _fill(selection, order[1:], room)

@@ -50,6 +50,10 @@ class Selection:
                     bundle.append(needed)
         return bundle
 
+    def lacks_headings(self, unit: int) -> bool:
+        """Whether the unit was picked without its headings. Any text before it could then pass for them."""
+        return unit in self.picks and len(self.picks[unit]) < len(self.bundle(unit))
+
     def add(self, unit: int, bundle: list[int] | None = None) -> int:
         """Pick a unit, and return the estimated tokens that this adds."""
         bundle = self.picks[unit] = bundle or self.bundle(unit)

@@ -13,6 +13,8 @@ from trimetric.text.parse.sentences import CLOSERS, STOPS, is_abbreviated
 MAX_TITLE = 90  # characters
 KEY = re.compile(r"\s*[\w .-]{1,30}(?::\s|\s?=|:$)")
 BELOW_TITLE = re.compile(r"\s*([=~^*-])\1{2,}$|: {3}")  # an underline, or the definition of a term
+SECTION_NUMBER = re.compile(r"[A-Z\d]\d?(?:\.\d\d?)+\.?")
+NUMBERED_TITLE = re.compile(rf"{SECTION_NUMBER.pattern}\s[/.]?[^\W\d]")
 SPEAKER = re.compile(
     r"""(?:\[?[\d:]{4,8}\]?\ )? \*{0,2}(?![a-z])[^\W\d][\w.'’-]{0,24}+ (?:\ (?![a-z])[\w.'’-]{1,24}+){0,3}
         (?:\ \([^()\n]{1,30}\))? \*{0,2}(?::\*{0,2}(?=\s)|：)""",
@@ -64,7 +66,27 @@ def is_wordy(row: str) -> bool:
 
 
 def _add_block(found: list[Stretch], rows: list[str], first: int, stop: int) -> None:
+    """No sentence runs into or out of a numbered title."""
     width = max(map(len, rows[first:stop]))
+    for at in range(first, stop):
+        if NUMBERED_TITLE.match(rows[at]) and _opens_section(rows, at, first, stop):
+            _add_wrapped(found, rows, first, at, width)
+            found.append(Stretch(at, at + 1, False))
+            first = at + 1
+    _add_wrapped(found, rows, first, stop, width)
+
+
+def _opens_section(rows: list[str], at: int, first: int, stop: int) -> bool:
+    """A wrapped sentence can put a number such as 3.5 at the start of a line too."""
+    title = rows[at].split(maxsplit=1)[1]
+    if len(title) > MAX_TITLE or title[0].islower() or ends_sentence(title) or _SENTENCE_END.search(title):
+        return False
+    runs_in = at > first and not ends_sentence(rows[at - 1]) and _is_cut_off(rows[at - 1])
+    runs_on = at + 1 < stop and (rows[at + 1].lstrip()[0].islower() or _DANGLING.search(title))
+    return not (runs_in or runs_on)
+
+
+def _add_wrapped(found: list[Stretch], rows: list[str], first: int, stop: int, width: int) -> None:
     while first < stop:
         end = first + 1 if first + 1 == stop or _is_complete(rows[first]) else _wrapped_end(rows, first, stop, width)
         if end - first > 1 and _reads_as_prose(rows[first:end]):
@@ -93,7 +115,9 @@ def _wrapped_end(rows: list[str], first: int, stop: int, width: int) -> int:
             complete, opens_sentence = last, not following.lstrip()[0].islower()
         else:
             is_under_way = opens_sentence and last > (first if complete is None else complete + 1)
-            is_wrap = _breaks_mid_sentence(row, following, is_under_way or (is_full and opens_sentence))
+            is_wrap = _breaks_mid_sentence(
+                row, following, is_under_way or (opens_sentence and (is_full or ", " in row))
+            )
         if not is_wrap:
             break
         last += 1

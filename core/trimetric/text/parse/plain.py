@@ -6,15 +6,23 @@ from itertools import groupby
 
 from trimetric.text.parse.figures import add_figure_table, is_figure_line
 from trimetric.text.parse.lines import Lines, indent_of
-from trimetric.text.parse.paragraphs import BELOW_TITLE, KEY, MAX_TITLE, SPEAKER, Stretch, find_stretches, is_wordy
+from trimetric.text.parse.paragraphs import (
+    BELOW_TITLE,
+    KEY,
+    MAX_TITLE,
+    NUMBERED_TITLE,
+    SECTION_NUMBER,
+    SPEAKER,
+    Stretch,
+    find_stretches,
+    is_wordy,
+)
 from trimetric.text.parse.rows import has_figure
 from trimetric.text.parse.sentences import add_sentences
 from trimetric.text.parse.ties import is_introduction
 from trimetric.text.units import Kind, Units
 
 _SECTION = re.compile(r"\[[^\[\]]{1,80}\]$|\[\[[^\[\]]{1,80}\]\]$|([=#*-])\1+ \S*\w.{0,80} \1{2,}$")
-_SECTION_NUMBER = re.compile(r"[A-Z\d]\d?(?:\.\d\d?)+\.?")
-_NUMBERED_TITLE = re.compile(rf"{_SECTION_NUMBER.pattern}\s[^\W\d]")
 _MIN_FIGURES, _MAX_ROW_LINES, _MAX_CELL = 3, 14, 70  # in a table with a cell on each line
 _MAX_TITLE_LINES = 2
 _SMALL_RECORD = 400  # characters of lines that stay together
@@ -92,15 +100,26 @@ def _title_lines(units: Units, lines: Lines, indexes: list[int]) -> int:
     rows, last = lines.rows, indexes[-1]
     if len(indexes) > 1 and BELOW_TITLE.match(rows[last]) and indexes[-2] == last - 1:
         return 2
-    if BELOW_TITLE.match(lines.at(last + 1)) or (_NUMBERED_TITLE.match(rows[last]) and _could_be_title(rows[last])):
+    if BELOW_TITLE.match(lines.at(last + 1)):
         return 1
-    if len(indexes) > 1 and _SECTION_NUMBER.fullmatch(rows[indexes[-2]]) and _could_be_title(rows[last]):
+    if NUMBERED_TITLE.match(rows[last]) and _could_be_title(rows[last]):
+        return _lines_from_parent_title(rows, indexes)
+    if len(indexes) > 1 and SECTION_NUMBER.fullmatch(rows[indexes[-2]]) and _could_be_title(rows[last]):
         return 2
     is_announced = len(units) > 0 and is_introduction(units, lines.text, len(units) - 1)
     stands_apart = last > 0 and not rows[last - 1]
     if len(indexes) <= _MAX_TITLE_LINES and not is_announced and all(_could_be_title(rows[at]) for at in indexes):
         return len(indexes)
     return int(stands_apart and _could_be_title(rows[last]) and not (is_announced and len(indexes) == 1))
+
+
+def _lines_from_parent_title(rows: list[str], indexes: list[int]) -> int:
+    """A title such as "3.1 Purpose" says little without the title of its section, which may stand just above it."""
+    number = rows[indexes[-1]].split()[0]
+    for count, at in enumerate(reversed(indexes[-1 - _MAX_TITLE_LINES : -1]), 2):
+        if NUMBERED_TITLE.match(rows[at]) and number.startswith(rows[at].split()[0].rstrip(".") + "."):
+            return count
+    return 1
 
 
 def _could_be_title(row: str) -> bool:
