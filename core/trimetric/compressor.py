@@ -17,11 +17,13 @@ from trimetric.chat.turns import Turn
 from trimetric.errors import PoolUnavailableError
 from trimetric.models.backends import Backend
 from trimetric.models.loading import forget_failures
+from trimetric.pipeline.network import networks
 from trimetric.pipeline.paper import load_llmlingua
 from trimetric.pipeline.request import Request, make_request
 from trimetric.pipeline.scorer.query import parse_query
 from trimetric.result import ChatResult, Result, publish
 from trimetric.settings import Keywords, Settings
+from trimetric.text.languages import language_of
 
 if TYPE_CHECKING:
     from trimetric.remote.client import Pool
@@ -49,6 +51,8 @@ class BaseCompressor(Keywords):
         forget_failures()
         settings.active_tokenizer.count("ready")
         parse_query("ready")  # builds the tables for reading words
+        language_of("ready")
+        networks()
         models = replace(settings.models, waits_for_all=True)
         if settings.profile == "paper":
             load_llmlingua(models.names.get("encoder", ""))

@@ -227,3 +227,14 @@ def test_with_no_settings_a_table_that_a_splitter_spread_over_chunks_is_not_samp
     parts = ["\n".join(rows[at : at + 20]) for at in range(0, len(rows), 20)]
     text = Compressor().compress([*samples.passages(20), *parts[:-1]], "What did Shop 7 order?").text
     assert all(part in text for part in parts[:-1])
+
+
+@pytest.mark.parametrize("size", [12_000, 12_005])
+def test_a_very_long_series_is_cut_in_runs_whose_marks_count_its_items(size):
+    kept = json.loads(Compressor(max_tokens=300).compress(json.dumps(list(range(size))), "Is 7345 there?").text)
+    assert {7345, 7346} <= set(kept) or {7344, 7345} <= set(kept)
+    position = 0
+    for item in kept:
+        assert isinstance(item, str) or item == position
+        position += int(item.split()[1]) if isinstance(item, str) else 1
+    assert position == size

@@ -149,6 +149,7 @@ LANGUAGES = (
 UNSPACED = re.compile(f"[{IDEOGRAPHS}{SYLLABICS}]")
 _WORD_CHARACTER = r"[\w\u0900-\u0963]"  # `\w` leaves out Devanagari's vowel signs
 _SAMPLE = 2000  # characters
+_IDENTIFIED = 500  # characters; the identifier takes a millisecond for each 2,000
 
 
 def _any_of(lists: Iterable[str]) -> str:
@@ -191,7 +192,7 @@ def is_listed_language(sample: str) -> bool:
 
 def language_of(sample: str) -> str | None:
     """The ISO code of the language, if one is more likely than all the others together."""
-    code, probability = _identifier().classify(without_surrogates(sample[:_SAMPLE]))
+    code, probability = _identifier().classify(without_surrogates(sample[:_IDENTIFIED]))
     return code if probability >= 0.5 else None
 
 

@@ -50,6 +50,7 @@ class Units:
     firm: list[range] = field(default_factory=list)  # functions, say: only a budget too small for one opens it
     kin: list[range] = field(default_factory=list)  # units that are best read together, such as those of one item
     procedures: list[range] = field(default_factory=list)
+    runs: dict[int, int] = field(default_factory=dict)  # how many items a unit of a very long JSON list holds
     is_numbered: bool = False  # its code has line numbers
     heading: int = NO_UNIT  # the one that the next unit will stand under
 

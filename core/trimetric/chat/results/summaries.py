@@ -63,7 +63,7 @@ class Listing:
 
 def json_listings(text: str, units: Units) -> Iterator[Listing]:
     for container, members in members_of(units).items():
-        if len(members) >= FEWEST_ROWS:
+        if len(members) >= FEWEST_ROWS and members[0] not in units.runs:
             yield Listing(members, partial(_json_records, text, units, container, members))
 
 

@@ -29,7 +29,7 @@ _ASKS_FOR_ALL = re.compile(
 )
 
 # Probabilities that the output holds the evidence. The first two are set from benchmarks/guard.py.
-DEFAULT_CONFIDENCE = 0.97  # with no target from the caller, losing the answer is the only real cost
+DEFAULT_CONFIDENCE = 0.975  # with no target from the caller, losing the answer is the only real cost
 PASS_MARK = 0.9
 EVEN_ODDS = 0.5  # a caller's ratio yields only when the answer is more likely lost than kept
 

@@ -16,6 +16,10 @@ OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
 _MAX_NAMING_FIELDS = 3
 _MAX_CELLS = 200  # a longer list within a list is a series, and no row
+_MAX_SINGLE_ITEMS, _RUN = (
+    10_000,
+    48,
+)  # a longer list of tiny items is cut in runs of so many characters, to bound memory
 KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
 _STRING = re.compile(STRING)
 _NAMING_KEY = re.compile(
@@ -43,7 +47,7 @@ def members_of(units: Units) -> dict[int, list[int]]:
     members: dict[int, list[int]] = {}
     for unit, (kind, container) in enumerate(zip(units.kinds, units.containers, strict=True)):
         if kind in JSON and kind != Kind.CLOSE:
-            members.setdefault(container, []).append(unit)
+            members.setdefault(container, []).extend([unit] * units.runs.get(unit, 1))
     return members
 
 
@@ -75,7 +79,10 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
     fields: list[tuple[int, str]] = []
     # The cells of a row are known only by their places, so none may be missing.
     is_row = kind == Kind.ELEMENT and text[container.start] != "{" and len(container.commas) < _MAX_CELLS
-    for left, right in pairwise([container.start, *container.commas, container.end - 1]):
+    step, total = _items_per_unit(text, container), len(container.commas) + 1
+    for at, (left, right) in enumerate(
+        pairwise([container.start, *container.commas[step - 1 :: step], container.end - 1])
+    ):
         padded = text[left + 1 : right]
         if not (member := padded.strip()):
             continue
@@ -88,13 +95,20 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
             units.open_section()
         if last in nested:
             _add_container(units, text, first, nested[last], member_kind, in_record or len(member) <= _MAX_RECORD)
-        elif last - value > 2 * SMALL and text[value] == text[last - 1] and _STRING.fullmatch(text, value, last):
+        elif (
+            step == 1
+            and last - value > 2 * SMALL
+            and text[value] == text[last - 1]
+            and _STRING.fullmatch(text, value, last)
+        ):
             _add_long_string(units, text, first, value, last, member_kind)
         else:
             units.add(first, last, member_kind)
             if key and len(member) <= SMALL // 2:
                 fields.append((unit, key[1]))
         _place(units, unit, opener)
+        if step > 1:
+            units.runs[unit] = min(step, total - at * step) - member.endswith(",")
         if is_row:
             units.require(opener, unit)
         if key and key[1] in _FOLDED_KEYS and len(member) <= _MAX_RECORD:  # a row means nothing without these
@@ -107,6 +121,12 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
     for unit in dict.fromkeys(first_field + naming[:_MAX_NAMING_FIELDS]):
         units.require(opener, unit)
     _close(units, opener, container.end, outer_heading)
+
+
+def _items_per_unit(text: str, container: Container) -> int:
+    if len(container.commas) < _MAX_SINGLE_ITEMS or container.large or text[container.start] != "[":
+        return 1
+    return max(_RUN * len(container.commas) // (container.end - container.start), 1)
 
 
 def _add_long_string(units: Units, text: str, start: int, quote: int, end: int, kind: str) -> None:
