@@ -25,11 +25,13 @@ def in_retrieved_order(rows: list[Example]) -> list[Example]:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=MODEL_FREE)
+    parser.add_argument("--sets", nargs="+", help="by default, all")
     parser.add_argument("--shares", nargs="+", type=float, default=[0.25], help="of the tokens, to keep")
     parser.add_argument("--rows", type=int, default=350, help="the most rows to take from each set")
     parser.add_argument("--ordered", action="store_true", help="put the chunks in an embedder's order")
     arguments = parser.parse_args()
     sets = {name: spaced(rows, arguments.rows) for name, rows in load_sets(arguments.data).items()}
+    sets = {name: sets[name] for name in arguments.sets or sets}
     if arguments.ordered:
         sets = {name: in_retrieved_order(rows) for name, rows in sets.items()}
     for share in arguments.shares:
