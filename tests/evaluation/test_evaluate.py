@@ -86,6 +86,11 @@ def test_the_recommendation_follows_the_accepted_loss(accepted_loss, budget):
     assert evaluation.recommendation.keywords == {"max_tokens": budget}
 
 
+def test_confidences_are_tried_beside_ratios_unless_values_are_named(data):
+    assert all(f"| {setting} " in str(evaluate(data, rows=2)) for setting in ("confidence=0.9", "ratio=0.25"))
+    assert "confidence=0.9" not in str(evaluate(data, rows=2, ratios=[0.25]))
+
+
 def test_the_smallest_good_ratio_is_given_too(data):
     assert evaluate(data, arms=["raw", "trimetric"], rows=2, ratios=[0.5, 0.2]).recommended_ratio == 0.2
 
