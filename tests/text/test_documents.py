@@ -150,6 +150,14 @@ def test_a_sentence_holds_together_across_ragged_lines_of_capitals():
     assert_comes_with(outputs(page, "Is it served with red wine?"), "It is served with RED WINE", "BEER and WATER.")
 
 
+def test_a_few_words_of_another_chunk_never_fill_the_budget():
+    rule = "Dates can be moved once. The office opens at eight. If you cancel in time, the deposit is refunded in full."
+    weather = "The harbour master closes the bay when the wind passes force 6. We then offer another."
+    assert not any(
+        text.endswith("\n\nWe then offer another.") for text in outputs([rule, weather], "Is the deposit refunded?")
+    )
+
+
 def test_no_sentence_is_cut_to_fill_the_budget():
     source = "The lab opens at nine. The reactor hall is safe to enter when the red lamp is off."
     assert outputs(source, "When does the lab open?", range(6, 13)) == {"The lab opens at nine."}

@@ -47,7 +47,7 @@ def _fill(selection: Selection, order: list[int], room: int) -> bool:
     for unit in order:
         if misses > _MAX_MISSES or (misses and room < _SMALL_ROOM and len(picks) > 3):
             break
-        if unit in picks or (len(picks) > _RUNNERS_UP and selection.is_stray(unit)):
+        if unit in picks or (picks and selection.is_stray(unit)):
             continue
         if costs[unit] > room + _ESTIMATE_ERROR and not kept[unit]:
             misses = misses or 1

@@ -99,7 +99,8 @@ class Selection:
         chunk = parsed.chunk_of[unit]
         if self._chunk_sizes[chunk] or len(parsed.units_of(chunk)) == 1 or parsed.kinds[unit] == Kind.ROW:
             return False
-        return sum(map(parsed.word_counts.__getitem__, self.bundle(unit))) <= _SCRAP_WORDS
+        bundle = self.bundle(unit)
+        return sum(map(parsed.word_counts.__getitem__, bundle)) <= _SCRAP_WORDS and not parsed.protected[bundle].any()
 
     def render(self) -> Draft:
         return self._renderer.render(self.kept, self.thinned | self.parts, self.placeholders)
