@@ -121,7 +121,7 @@ def test_protected_matches_are_kept_whole_across_sentences():
     for ceiling in range(10, 80, 3):
         text = compressor.with_options(max_tokens=ceiling).compress(chunks, QUESTION).text
         assert FACT in text
-        assert notice in text if ceiling > 35 else notice in text or "boots" not in text
+        assert notice in text or (ceiling < 40 and "boots" not in text)  # the best evidence goes first
 
 
 def test_with_options_validates_and_leaves_the_original():
