@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test test-neural test-extras test-vllm check benchmark
+.PHONY: example test test-neural test-extras test-notebooks test-vllm check benchmark
 
 example: .venv/installed
 	$(BIN)/python examples/retrieval.py
@@ -13,7 +13,10 @@ test-neural: .venv/extras
 	$(BIN)/pytest -q tests/models tests/engines
 
 test-extras: .venv/extras
-	$(BIN)/pytest -q tests/models tests/engines tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py
+	$(BIN)/pytest -q tests/models tests/engines tests/evaluation tests/service tests/test_docs.py
+
+test-notebooks: .venv/extras
+	$(BIN)/pytest -q tests/test_notebooks.py
 
 test-vllm:
 	test -x .venv-vllm/bin/pytest || tests/real_vllm/install.sh .venv-vllm
