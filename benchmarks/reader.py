@@ -29,7 +29,7 @@ def main() -> None:
     arguments = parser.parse_args()
     sets = load_sets(arguments.data)
     ANSWERS.parent.mkdir(exist_ok=True)
-    engine = get_engine(READER, backend="transformers", options={"dtype": "bfloat16"})
+    engine = get_engine(READER, backend="transformers")
     reader = Reader(engine, Journal(ANSWERS), PROMPT, answer_tokens=16)
     for name, share, rows in (
         (name, share, spaced(rows, arguments.rows))
