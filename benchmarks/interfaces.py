@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from langchain.agents.middleware import ModelRequest
+from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.documents import Document
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import convert_to_messages
@@ -88,8 +88,10 @@ def chat_calls(messages: list[dict], settings: dict, url: str) -> dict[str, Call
         "ChatTriMetric, async": lambda: _run(chat.ainvoke(converted)),
         "TriMetricLLM": partial(llm.chat, native),
         "TriMetricLLM, async": lambda: _run(llm.achat(native)),
-        "middleware": partial(middleware.wrap_model_call, request, lambda _: None),
-        "middleware, async": lambda: _run(middleware.awrap_model_call(request, lambda _: asyncio.sleep(0))),
+        "middleware": partial(middleware.wrap_model_call, request, lambda _: ModelResponse([])),
+        "middleware, async": lambda: _run(
+            middleware.awrap_model_call(request, lambda _: asyncio.sleep(0, ModelResponse([])))
+        ),
         "memory": TriMetricMemory.from_defaults(native, **settings).get,
         "messages, url=": partial(core.with_options(url=url, cache=False, timeout_s=60).compress_messages, messages),
     }

@@ -58,7 +58,7 @@ class BaseCompressor(Keywords):
             load_llmlingua(models.names.get("encoder", ""))
         else:
             for role in models.names:
-                if role != "encoder" or settings.route in ("auto", "neural"):
+                if role != "encoder" or settings.allows_neural:
                     models.use(role, _run_once)
         return self
 

@@ -231,6 +231,11 @@ class Settings(Keywords):
         """Whether the policy's ratio is the caller's wish, and not only the guard's starting point."""
         return bool(self.policy and self.policy.ratio) or self.cost_headroom < _LOW_HEADROOM
 
+    @property
+    def allows_neural(self) -> bool:
+        """Under the `"auto"` profile, the router takes the Neural route only with an encoder that the caller named."""
+        return self.route == "neural" or (self.route == "auto" and (self.profile != "auto" or bool(self.encoder)))
+
     def open_cache(self) -> Cache:
         """The process-wide cache, or a new one that lasts for one request."""
         return SHARED if self.cache else Cache()

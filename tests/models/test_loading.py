@@ -20,10 +20,11 @@ from trimetric.pipeline.scorer.word_scores import score_pieces
 CHUNKS = samples.passages(4)
 
 
-def test_auto_uses_a_model_only_where_it_gains_and_compressors_share_models():
+def test_auto_uses_a_model_only_on_request_and_compressors_share_models():
     compressor = Compressor(max_tokens=50, policy=Policy(max_latency_ms=10**6)).warm_up()
     report = compressor.compress(CHUNKS).report
-    assert (report.profile, report.route) == ("gpu" if has_gpu() else "cpu", "neural")
+    assert (report.profile, report.route) == ("gpu" if has_gpu() else "cpu", "lexical")
+    assert compressor.with_options(route="neural").compress(CHUNKS).report.route == "neural"
     request = samples.passages(15, 10), "Who stores the linen?"
     assert compressor.compress(*request).text == compressor.with_options(profile="lexical").compress(*request).text
     assert load("reranker", profiles.CPU.reranker) is load("reranker", profiles.CPU.reranker)

@@ -12,7 +12,7 @@ from trimetric.settings import Budget, Settings
 from trimetric.text.units import NO_UNIT, PROSE, Kind
 
 # On the Neural route, this share of the budget goes to sentences that keep this share of their words.
-# Both are chosen by reader F1: see docs/benchmarks.md.
+# Both were chosen by reader F1 on some rows of hotpotqa and nq20, with benchmarks/reader.py.
 THINNED_SHARE = 0.4
 KEPT_WORDS = 0.6
 
@@ -51,8 +51,8 @@ def make_plan(settings: Settings, measured: MeasuredRequest) -> Plan:
     plan = _first_plan(settings, profile, measured)
     if plan.target >= measured.tokens:
         return plan if plan.route == "raw" else replace(plan, route="raw", reason="the input fits the target")
-    if has_encoder and settings.route == "auto" and plan.route != "neural" and _suits_thinning(profile, measured):
-        plan = replace(plan, route="neural", reason="with no query, thinning keeps more than dropping whole sentences")
+    if has_encoder and settings.allows_neural and plan.route != "neural" and _suits_thinning(profile, measured):
+        plan = replace(plan, route="neural", reason="there is no query to choose whole sentences by")
     objection = None
     if plan.route == "raw":
         objection = "but the input is over the target" if plan.requested else "so only whole units are dropped"
@@ -110,8 +110,8 @@ def first_route(settings: Settings, profile: Profile, measured: MeasuredRequest)
 def _why_neural_does_not_pay(
     settings: Settings, profile: Profile, measured: MeasuredRequest, share: float
 ) -> str | None:
-    if settings.profile == "auto" and measured.request.query and not settings.encoder:
-        return "but with a query, thinning keeps no more than whole sentences do"
+    if not settings.allows_neural:
+        return "but thinning gains too little to be on unless it is asked for"
     # Thai or Hindi is many more tokens a word than the English on which the costs were measured.
     words = max(measured.signals.words, measured.tokens / _TOKENS_PER_WORD)
     predicted = profile.encoding_ms(words * min(THINNED_SHARE / KEPT_WORDS * share, 1))
@@ -127,7 +127,7 @@ def _why_neural_does_not_pay(
 
 
 def _suits_thinning(profile: Profile, measured: MeasuredRequest) -> bool:
-    """With no query Neural beats Lexical at any length. The middle band's own tests still stand."""
+    """With no query, text of any length may be thinned. The middle band's own tests still stand."""
     signals = measured.signals
     is_middle = profile.low_words <= signals.words <= profile.crossover_words
     return not (measured.request.query or is_middle) and signals.keyword_density <= profile.max_keyword_density
