@@ -28,9 +28,10 @@ check: .venv/extras
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-benchmark: .venv/installed
+benchmark: .venv/extras
 	$(if $(DATA),,$(error name the data folder: make benchmark DATA=FOLDER))
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
+	test -d .benchmarks/left-out || $(BIN)/python -m benchmarks.fit $(DATA)
 	$(BIN)/python -m benchmarks.quality $(DATA)
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
