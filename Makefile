@@ -13,7 +13,7 @@ test-neural: .venv/extras
 	$(BIN)/pytest -q tests/models tests/engines
 
 test-extras: .venv/extras
-	$(BIN)/pytest -q tests/models tests/engines tests/evaluation tests/service tests/test_docs.py
+	$(BIN)/pytest -q tests/evaluation tests/service tests/test_docs.py tests/test_notebooks.py -k "not calibrate_and_evaluate"
 
 test-notebooks: .venv/extras
 	$(BIN)/pytest -q tests/test_notebooks.py
