@@ -132,7 +132,10 @@ class Gaps:
         before, after = (text[units.ends[unit - 1] : units.starts[unit]] for unit in (first, stop))
         container = units.containers[first]
         if units.kinds[first] == Kind.ELEMENT:
-            size = sum(units.runs.get(unit, 1) for unit in range(first, stop) if units.containers[unit] == container)
+            if first in units.runs:
+                size = sum(units.runs[unit] for unit in range(first, stop))
+            else:
+                size = units.containers[first:stop].count(container)
             mark = f"{ELLIPSIS} {_counted(size, 'item')} omitted{self._aside(self._item_place(first, size))}"
             return f'{before}"{mark}{self._summary(first, stop)}"{after}'
         if container in self._marked_objects:  # keys must be unique, so the first mark speaks for all the gaps

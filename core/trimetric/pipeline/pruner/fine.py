@@ -20,6 +20,8 @@ Offers = dict[int, tuple[float, Group]]  # tokens → the worth and the units of
 
 def land(selection: Selection, ranking: Ranking, draft: Draft, target: int) -> Draft:
     """The draft closest to the target and not over it."""
+    if len(ranking.order) and selection.lacks_headings(int(ranking.order[0])):
+        return shed_to_fit(selection, draft, target)
     best, best_picks = draft, dict(selection.picks)
     tried: set[frozenset[int]] = set()
     for _ in range(_EXCHANGES):

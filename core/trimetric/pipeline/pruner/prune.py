@@ -36,12 +36,10 @@ def fill(
     def attempt(is_terse: bool) -> tuple[Selection, Draft]:
         selection = Selection(parsed, ranking.overheads, with_note, thinned, is_terse)
         draft = select(selection, ranking, target)
-        if lands and not any(map(selection.lacks_headings, best)):
-            return selection, land(selection, ranking, draft, target)
-        return selection, shed_to_fit(selection, draft, target)
+        return selection, land(selection, ranking, draft, target) if lands else shed_to_fit(selection, draft, target)
 
-    best = ranking.order[:1].tolist()
     selection, draft = attempt(is_terse=False)
+    best = ranking.order[:1].tolist()
     likely_rows = [unit for unit in (ranking.worth > _LIKELY).nonzero()[0].tolist() if parsed.kinds[unit] == Kind.ROW]
     wanted = best + likely_rows if all(selection.kept[unit] for unit in best) else best
     needed = {member for unit in wanted for member in selection.bundle(unit)}

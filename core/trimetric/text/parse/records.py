@@ -16,10 +16,8 @@ OPENING = r"""\ufeff?[ \t]{0,40}+(?:[\w\ ]{1,60}+[:=]\ ?)?(?P<bracket>(?=
 _MAX_RECORD = 4000  # characters; a larger member is a collection, and the records are inside it
 _MAX_NAMING_FIELDS = 3
 _MAX_CELLS = 200  # a longer list within a list is a series, and no row
-_MAX_SINGLE_ITEMS, _RUN = (
-    10_000,
-    48,
-)  # a longer list of tiny items is cut in runs of so many characters, to bound memory
+_MAX_SINGLE_ITEMS = 10_000  # a longer list of tiny items is cut in runs, to bound memory
+_RUN = 48  # characters
 KEY = re.compile(rf"(?>({STRING}|\w+))\s*:\s*")
 _STRING = re.compile(STRING)
 _NAMING_KEY = re.compile(
@@ -80,9 +78,8 @@ def _add_container(units: Units, text: str, start: int, container: Container, ki
     # The cells of a row are known only by their places, so none may be missing.
     is_row = kind == Kind.ELEMENT and text[container.start] != "{" and len(container.commas) < _MAX_CELLS
     step, total = _items_per_unit(text, container), len(container.commas) + 1
-    for at, (left, right) in enumerate(
-        pairwise([container.start, *container.commas[step - 1 :: step], container.end - 1])
-    ):
+    borders = [container.start, *container.commas[step - 1 :: step], container.end - 1]
+    for at, (left, right) in enumerate(pairwise(borders)):
         padded = text[left + 1 : right]
         if not (member := padded.strip()):
             continue
